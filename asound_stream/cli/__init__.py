@@ -1,0 +1,19 @@
+"""The `asound` command. Commands import what they need as they run, so that `--help` is quick."""
+
+import click
+
+from asound_stream.errors import AsoundError
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        try:
+            return super().invoke(context)
+        except AsoundError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="asound-stream")
+def main() -> None:
+    """Find entities that are more alike than chance explains, as their events stream in."""

@@ -1,0 +1,25 @@
+"""The one form that events take once they are checked: an Arrow table, a row for each stint or command."""
+
+from enum import IntEnum
+
+import pyarrow as pa
+
+
+class Kind(IntEnum):
+    """Stored in the journal and in Redis, so a number never changes its meaning."""
+
+    AFFILIATION = 0
+    LINK = 1  # one member of a link, whose id is in `affiliation`
+    CHECKPOINT = 2
+    FORGET = 3
+
+
+EVENTS = pa.schema(
+    [
+        ("kind", pa.uint8()),
+        ("entity", pa.large_string()),  # null only for a checkpoint
+        ("affiliation", pa.large_string()),  # null only for a checkpoint or a forget
+        ("time", pa.int64()),  # microseconds since 1970 UTC; null if not given
+        ("type", pa.large_string()),  # a link's type; null if not given
+    ]
+)

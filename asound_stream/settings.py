@@ -1,0 +1,84 @@
+"""Everything but the events that alerts depend on."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+
+from asound_stream.errors import BadSetting
+
+MODEL_VERSION = 1  # raise it whenever the same events and settings would give other alerts
+SCORERS = ("lockstep",)
+SECOND = 1_000_000  # times and durations are whole microseconds
+UNITS = {
+    "w": 604_800 * SECOND,
+    "d": 86_400 * SECOND,
+    "h": 3_600 * SECOND,
+    "m": 60 * SECOND,
+    "s": SECOND,
+    "ms": 1_000,
+}
+LONGEST_DURATION = 365_000 * UNITS["d"]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    scorer: str = "lockstep"
+    threshold: float = 0.95
+    window: int | None = None
+    retention: int | None = None
+    namespace: str = "asound"
+    ignore_affiliation: tuple[str, ...] = ()
+    ignore_entity: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.scorer not in SCORERS:
+            raise BadSetting(f"unknown scorer {self.scorer!r}; choose from {', '.join(SCORERS)}")
+        if not 0.5 <= self.threshold < 1:
+            raise BadSetting(
+                f"threshold is a posterior from 0.5 up to, not including, 1; got {self.threshold}"
+            )
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", self.namespace):
+            raise BadSetting(
+                f"namespace takes up to 100 letters, digits, '_', '.' or '-'; got {self.namespace!r}"
+            )
+
+    @classmethod
+    def parse(cls, **given: Any) -> "Settings":
+        """Settings as people write them, such as `window="60s"`. None stands for the default."""
+        for name in given.keys() - set(cls.__struct_fields__):
+            raise BadSetting(f"unknown setting {name!r}; the settings are {', '.join(cls.__struct_fields__)}")
+        values = {name: value for name, value in given.items() if value is not None}
+        for name in values.keys() & {"window", "retention"}:
+            values[name] = parse_duration(name, values[name])
+        for name in values.keys() & {"ignore_affiliation", "ignore_entity"}:
+            ids = [values[name]] if isinstance(values[name], str | int) else values[name]
+            values[name] = sorted({str(each) for each in ids})
+        try:
+            return msgspec.convert(values, cls)
+        except msgspec.ValidationError as error:
+            raise BadSetting(str(error).replace("$.", "")) from None
+
+    @property
+    def needs_time(self) -> bool:
+        return self.window is not None or self.retention is not None
+
+
+def parse_duration(name: str, value: str | float | timedelta) -> int:
+    """Microseconds in "90s", "1.5h", a timedelta, or a bare number of seconds."""
+    text = str(value.total_seconds() if isinstance(value, timedelta) else value)
+    match = re.fullmatch(rf"\s*(\d{{1,20}}(?:\.\d+)?)\s*({'|'.join(UNITS)})?\s*", text)
+    if not match:
+        raise BadSetting(f"{name} is a number and a unit ({', '.join(UNITS)}), such as 60s; got {text!r}")
+    duration = round(float(match[1]) * UNITS[match[2] or "s"])
+    if duration > LONGEST_DURATION:
+        raise BadSetting(f"{name} is at most {format_duration(LONGEST_DURATION)}; got {text!r}")
+    return duration
+
+
+def format_duration(duration: int) -> str:
+    """Text that `parse_duration` reads back, in the largest unit that leaves a whole number."""
+    for unit, size in UNITS.items():
+        if duration and duration % size == 0:
+            return f"{duration // size}{unit}"
+    return f"{duration / SECOND:.6f}s" if duration else "0s"
