@@ -1,0 +1,24 @@
+"""What comes of checking some input: each row is an event, a reject or a blank."""
+
+from typing import NamedTuple
+
+import msgspec
+import pyarrow as pa
+
+
+class Reject(msgspec.Struct, frozen=True):
+    place: str  # such as "log.csv line 12"
+    reason: str
+    raw: bytes
+    after: int = 0  # how many of its batch's events came before it
+    message: int | None = None  # from Kafka: the index of its message in the batch, from 0
+    line: int | None = None  # from Kafka: its line in that message, from 1
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.reason}"
+
+
+class Batch(NamedTuple):
+    events: pa.Table
+    rejects: list[Reject]
+    blank: int = 0  # rows skipped for a blank affiliation: they count as rejected, but never stop a run

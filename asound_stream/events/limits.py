@@ -1,0 +1,8 @@
+"""Sizes far above real use. They bound the memory that one event can take."""
+
+LONGEST_ID = 8_192  # characters
+LARGEST_LINK = 10_000  # members in one event
+LONGEST_LINE = 4 << 20  # characters in a file, bytes in a message
+LARGEST_MESSAGE = 16 << 20  # bytes
+
+LINE_TOO_LONG = f"the line is longer than the limit of {LONGEST_LINE:,} characters"

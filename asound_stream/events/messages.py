@@ -1,0 +1,99 @@
+"""Events as JSON, one to a line."""
+
+import codecs
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from asound_stream.errors import BadInput
+from asound_stream.events.batch import Batch, Reject
+from asound_stream.events.limits import LARGEST_MESSAGE, LINE_TOO_LONG, LONGEST_LINE
+from asound_stream.events.records import AFFILIATION, LINK, Row, rows_of, table_of
+from asound_stream.events.schema import EVENTS, Kind
+from asound_stream.events.times import EPOCH, MICROSECOND, MOST_SECONDS
+from asound_stream.settings import SECOND, Settings
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+
+
+def decode_line(line: bytes) -> Any:
+    if len(line) > LONGEST_LINE:
+        raise BadInput(LINE_TOO_LONG)
+    try:
+        return _decode(line)
+    except msgspec.DecodeError as error:
+        if line.startswith(codecs.BOM_UTF8):
+            return decode_line(line.lstrip(codecs.BOM_UTF8))
+        raise BadInput(f"not one JSON object: {error}") from None
+    except UnicodeDecodeError:
+        raise BadInput("the text is not UTF-8") from None
+    except RecursionError:
+        raise BadInput("the JSON is nested too deeply") from None
+
+
+def from_messages(messages: Sequence[bytes | None], settings: Settings) -> Batch:
+    """Check Kafka values. Each holds one JSON object, or several on separate lines."""
+    rows: list[Row] = []
+    rejects = []
+    blank = 0
+    needs_time = settings.needs_time
+
+    def reject(index: int, number: int, error: BadInput, raw: bytes) -> None:
+        rejects.append(Reject(f"message {index} line {number}", str(error), raw, len(rows), index, number))
+
+    for index, message in enumerate(messages):
+        try:
+            lines = _lines_of(message)
+        except BadInput as error:
+            reject(index, 1, error, message or b"")
+            continue
+        for number, line in enumerate(lines, 1):
+            try:
+                found = rows_of(decode_line(line), needs_time)
+            except BadInput as error:
+                if line.strip():
+                    reject(index, number, error, line)
+                continue
+            rows += found
+            blank += not found
+    return Batch(table_of(rows), rejects, blank)
+
+
+def _lines_of(message: bytes | None) -> list[bytes]:
+    if message is None:
+        raise BadInput('the message is a tombstone; to erase an entity, send {"forget": "its id"}')
+    if len(message) > LARGEST_MESSAGE:
+        raise BadInput(f"the message is larger than the limit of {LARGEST_MESSAGE:,} bytes")
+    if not message or message.isspace():
+        raise BadInput("the message is empty")
+    lines = message.split(b"\n")
+    if len(lines) > 1:
+        try:
+            decode_line(message)
+        except BadInput:
+            return lines
+    return [message]  # one object, which may be indented over several lines
+
+
+def to_json_lines(events: pa.Table) -> list[bytes]:
+    """One line for each row, with no line break. They read back as exactly the same rows."""
+    lines = []
+    columns = (events[name].to_pylist() for name in EVENTS.names)
+    for kind, entity, affiliation, time, link_type in zip(*columns, strict=True):
+        if kind == AFFILIATION:
+            record = {"entity": entity, "affiliation": affiliation}
+        elif kind == LINK:
+            record = {"link": affiliation, "entities": [entity]}
+            if link_type is not None:
+                record["type"] = link_type
+        else:
+            record = {"forget": entity} if kind == Kind.FORGET else {"checkpoint": True}
+        if time is not None:
+            seconds, fraction = divmod(time, SECOND)
+            is_plain = not fraction and abs(seconds) < MOST_SECONDS
+            record["time"] = seconds if is_plain else EPOCH + time * MICROSECOND
+        lines.append(_encode(record))
+    return lines

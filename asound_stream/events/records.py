@@ -1,0 +1,101 @@
+"""Checks one event at a time, given as a mapping."""
+
+from collections.abc import Iterable, Mapping
+from reprlib import repr as brief
+from typing import Any
+
+import pyarrow as pa
+
+from asound_stream.errors import BadInput
+from asound_stream.events.cells import is_missing
+from asound_stream.events.ids import parse_id
+from asound_stream.events.layout import TimeFormat
+from asound_stream.events.limits import LARGEST_LINK
+from asound_stream.events.schema import EVENTS, Kind
+from asound_stream.events.times import parse_time
+from asound_stream.settings import Settings
+
+Row = tuple[int, str | None, str | None, int | None, str | None]  # the columns of EVENTS
+
+ROW = pa.struct(EVENTS)
+AFFILIATION, LINK = int(Kind.AFFILIATION), int(Kind.LINK)  # Arrow converts a plain int sooner
+UNSCORED = ("start", "end", "features", "attributes")
+MARKS = ("affiliation", "link", "forget", "checkpoint", *UNSCORED)  # the field that tells an event's kind
+RARE_MARKS = frozenset(MARKS) - {"affiliation"}
+
+NO_ENTITY = "the entity is missing or blank"
+NO_TIME = "the time is missing, and a window, a retention, --since or --until needs it"
+
+
+def from_record(record: Mapping[str, Any], settings: Settings) -> pa.Table:
+    """One event's rows: none if its affiliation is blank, several for a link. Raises BadInput."""
+    return table_of(rows_of(record, settings.needs_time))
+
+
+def table_of(rows: list[Row]) -> pa.Table:
+    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array(rows, ROW))])
+
+
+def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None) -> list[Row]:
+    if not isinstance(record, dict | Mapping):
+        raise BadInput(f"an event is an object with named fields; got {brief(record)}")
+    mark = "affiliation" if "affiliation" in record and RARE_MARKS.isdisjoint(record) else _mark_of(record)
+    if mark == "checkpoint":
+        if record[mark] is not True:
+            raise BadInput(f"checkpoint must be true; got {brief(record[mark])}")
+        return [(Kind.CHECKPOINT, None, None, parse_time(record.get("time"), time_format), None)]
+    if mark == "forget":
+        return [(Kind.FORGET, _entity(record[mark]), None, parse_time(record.get("time"), time_format), None)]
+
+    entities = _members(record) if mark == "link" else [_entity(record.get("entity"))]
+    affiliation = parse_id(record[mark], mark)
+    if affiliation is None:
+        return []
+    time = parse_time(record.get("time"), time_format)
+    if time is None and needs_time:
+        raise BadInput(NO_TIME)
+    if mark == "affiliation":
+        return [(AFFILIATION, entities[0], affiliation, time, None)]
+    link_type = parse_id(record.get("type"), "type")
+    return [(LINK, entity, affiliation, time, link_type) for entity in entities]
+
+
+def _mark_of(record: Mapping[str, Any]) -> str:
+    """Rows taken from a table have every field, so only those with a value count."""
+    present = [mark for mark in MARKS if mark in record]
+    filled = [mark for mark in present if not _is_blank(record[mark])]
+    if unscored := [mark for mark in filled if mark in UNSCORED]:
+        raise BadInput(f"no scorer takes events with {' and '.join(unscored)}")
+    if len(filled) > 1:
+        raise BadInput(f"an event is of one kind, but this has both {filled[0]} and {filled[1]}")
+    marks = filled or [mark for mark in present if mark not in UNSCORED]
+    if not marks:
+        raise BadInput(
+            f"an event needs an affiliation, link, forget or checkpoint field; got {brief(list(record))}; "
+            "for a file, name the fields with --entity and --affiliation or --link"
+        )
+    return marks[0]
+
+
+def _is_blank(value: Any) -> bool:
+    return value is False or is_missing(value) or (isinstance(value, str) and not value.strip())
+
+
+def _entity(value: Any) -> str:
+    entity = parse_id(value, "entity")
+    if entity is None:
+        raise BadInput(NO_ENTITY)
+    return entity
+
+
+def _members(link: Mapping[str, Any]) -> list[str]:
+    members: Any = link.get("entities")
+    if is_missing(members):
+        return [_entity(link.get("entity"))]
+    if isinstance(members, str | bytes | Mapping) or not isinstance(members, Iterable):
+        raise BadInput(f"entities must be a list; got {brief(members)}")
+    # A set has no order of its own, and alerts depend on the order of rows.
+    listed = sorted(members, key=str) if isinstance(members, set | frozenset) else list(members)
+    if not 0 < len(listed) <= LARGEST_LINK:
+        raise BadInput(f"a link has from 1 to {LARGEST_LINK:,} entities; got {len(listed):,}")
+    return list(dict.fromkeys(map(_entity, listed)))
