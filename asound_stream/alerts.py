@@ -1,12 +1,14 @@
 """What the detector tells people."""
 
 import hashlib
-from datetime import datetime
+import math
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import msgspec
 
 FORGOTTEN = "[forgotten]"  # stands where an erased entity's name stood
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Evidence(msgspec.Struct, frozen=True, gc=False):
@@ -32,6 +34,27 @@ class Alert(msgspec.Struct, frozen=True, gc=False):
     evidence: tuple[Evidence, ...]
 
 
+class Pair(msgspec.Struct, frozen=True, gc=False):
+    """A pair's statistics as of the event numbered `sequence`."""
+
+    a: str
+    b: str
+    score: float
+    posterior: float
+    shared: int
+    ratio: float
+    closeness: float
+    sequence: int
+
+
+class Ring(msgspec.Struct, frozen=True):
+    """Entities that firing pairs connect. Rings are numbered from 1, the largest first."""
+
+    ring: int
+    entities: tuple[str, ...]
+    pairs: int
+
+
 def alert_id(namespace: str, state: str, sequence: int, a: str, b: str) -> str:
     return hashlib.blake2b(
         msgspec.json.encode([namespace, state, sequence, a, b]), digest_size=16
@@ -40,3 +63,12 @@ def alert_id(namespace: str, state: str, sequence: int, a: str, b: str) -> str:
 
 def alert_order(alert: Alert) -> tuple[int, str, str]:
     return alert.sequence, alert.a, alert.b
+
+
+def posterior_of(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds)) if log_odds > -700 else 0.0
+
+
+def moment_of(time: int) -> datetime | None:
+    """Microseconds since 1970 as a date, or None for the index's mark of no time."""
+    return EPOCH + timedelta(microseconds=time) if time > -(2**63) else None

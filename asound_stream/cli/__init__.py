@@ -2,6 +2,7 @@
 
 import click
 
+from asound_stream.cli import audit, demo, queries, replay, send, stored, worker
 from asound_stream.errors import AsoundError
 
 
@@ -17,3 +18,9 @@ class Commands(click.Group):
 @click.version_option(package_name="asound-stream")
 def main() -> None:
     """Find entities that are more alike than chance explains, as their events stream in."""
+
+
+for command in (demo.demo, replay.replay, queries.pairs, queries.explain, queries.rings):
+    main.add_command(command)
+for command in (worker.worker, send.send, stored.alerts, stored.status, audit.audit):
+    main.add_command(command)

@@ -1,0 +1,1 @@
+"""Scoring pairs: the model, its calibration, and the search for the pairs worth scoring."""

@@ -1,0 +1,69 @@
+"""`asound demo`."""
+
+from pathlib import Path
+
+import click
+
+WINDOW = "60s"
+SHOWN_ALERTS = 5
+
+
+@click.command()
+@click.option("--events", type=click.IntRange(1_000, 20_000_000), default=50_000, help="The size of the log.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another number gives another log.")
+@click.option(
+    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the log in a new JSON Lines file."
+)
+def demo(events: int, seed: int, save: Path | None) -> None:
+    """Stream a generated log with hidden rings, and show what it catches."""
+    from asound_stream.cli.options import keep_pandas_out_of_arrow
+
+    keep_pandas_out_of_arrow()
+    from asound_stream import worlds
+    from asound_stream.cli.explaining import show
+    from asound_stream.cli.streaming import compile_notice
+    from asound_stream.detector import Detector
+    from asound_stream.events import to_json_lines
+    from asound_stream.files import write
+
+    log, rings = worlds.social(events, seed)
+    if save:
+        try:
+            with save.open("xb") as file:
+                file.writelines(line.rstrip(b"\n") + b"\n" for line in to_json_lines(log))
+        except OSError as error:
+            raise click.FileError(str(save), error.strerror) from None
+    click.echo(
+        f"Streaming {events:,} shares of posts, with a window of {WINDOW}. {len(rings)} rings are hidden in them.\n"
+    )
+    detector = Detector(window=WINDOW)
+    with compile_notice():
+        alerts = [
+            alert for alert in detector.learn_events(log) + detector.checkpoint() if alert.state == "firing"
+        ]
+    if not alerts:
+        click.echo("Nothing fired. Try more --events.")
+        return
+
+    click.echo(f"The first of {len(alerts):,} alerts:\n")
+    columns = ["sequence", "time", "a", "b", "posterior", "shared"]
+    write(
+        ({name: getattr(alert, name) for name in columns} for alert in alerts[:SHOWN_ALERTS]),
+        columns,
+        "table",
+    )
+
+    pairs = {(alert.a, alert.b) for alert in alerts}
+    true = worlds.ties_among(pairs, rings)
+    caught = {entity for pair in true for entity in pair}
+    click.echo(f"\n{len(true):,} of the {len(pairs):,} pairs that fired are hidden ties. Ring by ring:\n")
+    rows = [
+        {"hidden": len(ring), "caught": len(ring & caught), "members caught": sorted(ring & caught)}
+        for ring in sorted(rings, key=len, reverse=True)[:20]
+    ]
+    write(rows, list(rows[0]) if rows else [], "table")
+
+    briefest = min(detector.firing_pairs() or detector.pairs(1), key=lambda pair: pair.shared)
+    click.echo("\nEvery alert can be explained:\n")
+    show(detector.explain(briefest.a, briefest.b), "table")
+    click.echo(f"\nNext: asound replay {save or 'YOUR-LOG.csv'} --window {WINDOW}")

@@ -1,0 +1,83 @@
+"""An explanation as prose with a table, as a row for each part, or as one JSON object."""
+
+from typing import Any
+
+import click
+from msgspec.structs import asdict
+
+from asound_stream.explanation import Comparison, Events, Explanation, Part
+from asound_stream.files import write
+from asound_stream.files.output import printable
+
+EVENT_COLUMNS = [f"{field}_{end}" for end in "ab" for field in Events.__struct_fields__]
+
+
+def show(explanation: Explanation, format: str) -> None:
+    if format == "table":
+        _tell(explanation)
+    elif format == "jsonl":
+        write([asdict(explanation)], Explanation.__struct_fields__, format)
+    else:
+        rows = (asdict(explanation) | asdict(part) | _event_cells(part) for part in explanation.parts)
+        write(
+            rows, ["a", "b", "score", "part", "adds", "affiliation", "crowd", "why", *EVENT_COLUMNS], format
+        )
+
+
+def _event_cells(part: Part) -> dict[str, Any]:
+    sides = {"a": part.events_a, "b": part.events_b}
+    return {
+        f"{field}_{end}": value
+        for end, events in sides.items()
+        if events
+        for field, value in asdict(events).items()
+    }
+
+
+def _tell(explanation: Explanation) -> None:
+    a, b = printable(explanation.a), printable(explanation.b)
+    posterior = "over 0.9999" if explanation.posterior > 0.9999 else f"{explanation.posterior:.4g}"
+    click.echo(f"{a} and {b}: {explanation.verdict}.")
+    click.echo(
+        f"They share {explanation.shared:,} stints. Their score is {explanation.score:.2f}, a posterior of {posterior}.\n"
+    )
+    columns = ["adds", "for", "why", f"events of {a}", f"events of {b}"]
+    rows: list[tuple[Any, ...]] = [
+        (
+            part.adds,
+            part.affiliation or f"({part.part})",
+            part.why,
+            _pointer(part.events_a),
+            _pointer(part.events_b),
+        )
+        for part in explanation.parts
+    ]
+    rows.append((explanation.score, "(score)", "the sum: the log odds of a tie"))
+    write((dict(zip(columns, row, strict=False)) for row in rows), columns, "table")
+    click.echo(f"\nTheir closeness is {explanation.closeness:.2f}.")
+    for comparison in explanation.comparisons:
+        click.echo(_comparison(comparison))
+
+
+def _pointer(events: Events | None) -> str:
+    if events is None:
+        return ""
+    last = f" to #{events.last_sequence}" if events.last_sequence != events.first_sequence else ""
+    return f"#{events.first_sequence}{last}" + (
+        f" {events.first_time:%Y-%m-%d %H:%M:%S}" if events.first_time else ""
+    )
+
+
+def _comparison(comparison: Comparison) -> str:
+    share = comparison.share_as_close
+    how_many = (
+        f"{share:.0%}"
+        if share >= 0.05
+        else f"1 in {1 / share:,.0f}"
+        if share > 1e-6
+        else "under 1 in a million"
+    )
+    return (
+        f"For entities as active as {printable(comparison.entity)} ({comparison.degree:,} stints) the usual best match "
+        f"is {comparison.usual_closeness:.2f}, and by chance {how_many} would have one this close."
+    )

@@ -1,0 +1,69 @@
+"""`asound replay`."""
+
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import asdict
+
+from asound_stream.alerts import Alert
+from asound_stream.cli.options import file_options, format_option, settings_options
+from asound_stream.settings import Settings
+
+if TYPE_CHECKING:
+    from asound_stream.detector import Detector
+    from asound_stream.files import Layout
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True)
+@format_option
+@settings_options
+@file_options
+def replay(
+    files: tuple[str, ...], format: str, settings: Settings, layout: "Layout", skip_bad_rows: bool
+) -> None:
+    """Stream a log through the detector and print its alerts. Needs no server.
+
+    FILES are CSV, TSV, Parquet or JSON Lines, gzipped or not, read in order as one stream. With - it
+    reads standard input, and prints each alert as soon as its line arrives.
+
+    \b
+      asound replay purchases.csv
+      asound replay shares.csv --window 60s --entity account --affiliation url
+      tail -f events.jsonl | asound replay - --window 60s
+    """
+    from asound_stream.cli.streaming import Run, note
+    from asound_stream.detector import Detector
+    from asound_stream.files import Output
+
+    detector, output, raised = Detector(settings), Output(Alert.__struct_fields__, format), 0
+    run = Run(detector, files, layout, skip_bad_rows)
+    for alerts in run.alerts():
+        if alerts:
+            output.write(map(asdict, alerts))
+            raised += len(alerts)
+    output.write([])
+    run.summarise()
+    if raised:
+        note(
+            f"{raised:,} alerts; {len(detector.firing):,} pairs among {detector.entity_count:,} entities are firing."
+        )
+    else:
+        for line in near_misses(detector):
+            note(line)
+
+
+def near_misses(detector: "Detector") -> list[str]:
+    """Why nothing fired."""
+    closest = detector.pairs(top=3)
+    if not closest:
+        within = "" if detector.settings.window is None else " within the window"
+        return [f"No alerts: no two of the {detector.entity_count:,} entities share an affiliation{within}."]
+    return [
+        f"No alerts at a threshold of {detector.settings.threshold}. The closest pairs:",
+        *(
+            f"  {pair.a} and {pair.b} (posterior {pair.posterior:.2g}, {pair.shared:,} shared): "
+            f"{detector.explain(pair.a, pair.b).verdict}."
+            for pair in closest
+        ),
+    ]

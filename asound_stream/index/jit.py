@@ -1,0 +1,57 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any  # one element of a structured array; kernels read its fields as attributes
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path:
+    # Numba checks only a kernel's own file, so after an upgrade it would keep stale copies of callees.
+    package = Path(__file__).parent.parent
+    sources = sorted([*package.glob("index/*.py"), *package.glob("scoring/*.py")])
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("asound-stream")) / digest[:16]
+
+
+CACHE = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It cannot allocate, and so pays for no reference counts."""
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    try:
+        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def step(function: Function) -> Function:
+    """Make a function callable from kernels. Called from Python, it runs as plain Python."""
+    return numba.extending.register_jitable(**_OPTIONS)(function)
+
+
+def view(function: Function) -> Function:
+    """A step that returns part of an array, which without reference counts must be inlined."""
+    return numba.njit(inline="always")(function)
+
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def grown(array: Array, size: int) -> Array:
+    """`array` if it holds `size` elements, or else a longer copy padded with zeros."""
+    if size <= len(array):
+        return array
+    longer = np.zeros(size + size // 2, array.dtype)
+    longer[: len(array)] = array
+    return longer

@@ -1,0 +1,131 @@
+"""From a model's ratio to a posterior that allows for how alike this population's entities usually are.
+
+Ties are rare, so most entities' best match is an innocent one. A Gumbel fit to those best matches, by
+degree, says how close chance brings two entities here.
+"""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from asound_stream.index.jit import Array, step
+
+PRIOR = math.log(0.02)  # the share of entities expected to have a tie
+REPEATED_LOOKS = 1.0  # the price of testing a pair again at each event
+NEAR_COPY = 8.6  # log odds for each unit of closeness, which no population can excuse
+RESOLVE_MARGIN = math.log(19)  # an alert that fires at 0.95 resolves below 0.5, so it does not flap
+
+SAMPLE_SIZE = 4_000
+SUSPECT_CLOSENESS = 0.5
+CLUSTER_VOTES = 5
+FEWEST_ENTITIES = 60
+BINS, BIN_SIZE, SMALLEST_BIN, BUSIEST = 12, 100, 25, (30, 130)
+QUANTILES = np.array([0.2, 0.6])  # low ones, which real ties do not move
+SMALLEST_SCALE = 0.01
+
+
+class Norms(NamedTuple):
+    """The Gumbel location and scale for each degree; the last serves all higher degrees."""
+
+    locations: Array
+    scales: Array
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """The fit at a few degrees. The default serves a population that is too small to fit."""
+
+    degrees: tuple[float, ...] = (0.0,)
+    locations: tuple[float, ...] = (0.0,)
+    scales: tuple[float, ...] = (0.02,)
+    sample: int = 0
+
+    def norms(self) -> Norms:
+        every = np.arange(math.ceil(self.degrees[-1]) + 1)
+        return Norms(
+            np.interp(every, self.degrees, self.locations), np.interp(every, self.degrees, self.scales)
+        )
+
+
+@step
+def norm_at(norms: Norms, degree: int) -> tuple[float, float]:
+    degree = min(degree, len(norms.scales) - 1)
+    return norms.locations[degree], norms.scales[degree]
+
+
+@step
+def log_odds(ratio: float, closeness: float, surprise: float, entities: int) -> float:
+    """The lesser of the model's own verdict and the population's.
+
+    `surprise` is the closeness in Gumbel scales above the usual best match, averaged over the two entities.
+    """
+    return PRIOR + min(ratio - math.log(entities), max(surprise - REPEATED_LOOKS, NEAR_COPY * closeness))
+
+
+@step
+def least_ratio(bar: float, entities: int) -> float:
+    """The ratio without which no pair has log odds of `bar`."""
+    return bar - PRIOR + math.log(entities)
+
+
+def choose_sample(degrees: Array, digests: Array) -> Array:
+    """Entities with two or more stints, in digest order: all, or as many from each half octave of degree."""
+    entities = np.flatnonzero(degrees >= 2)
+    entities = entities[np.argsort(digests[entities])]
+    if len(entities) <= SAMPLE_SIZE:
+        return entities
+    places = _places(np.frexp(degrees[entities].astype(float) ** 2)[1].astype(np.uint8))
+    return entities[places < np.searchsorted(np.cumsum(np.bincount(places)), SAMPLE_SIZE, "right")]
+
+
+def calibrate(entities: Array, partners: Array, degrees: Array, best: Array) -> Calibration:
+    """Fit to a sample's best closeness. An entity with no match is its own partner."""
+    # A swarm must not become the norm, so a cluster of best matches has only a few votes.
+    innocent = best < SUSPECT_CLOSENESS
+    voting = _places(components(entities, partners)[innocent]) < CLUSTER_VOTES
+    degrees, best = degrees[innocent][voting], best[innocent][voting]
+    if len(best) < FEWEST_ENTITIES:
+        return Calibration()
+
+    order = np.argsort(degrees)
+    degrees, best = degrees[order], best[order]
+    bins = _bins(degrees)
+    low, high = np.array([np.quantile(best[each], QUANTILES) for each in bins]).T
+    standard_low, standard_high = -np.log(-np.log(QUANTILES))
+    scales = (high - low) / (standard_high - standard_low)
+    locations = low - scales * standard_low
+    padded = np.pad(scales, 1, "edge")
+    scales = np.maximum((padded[:-2] + padded[2:]) / 4 + scales / 2, SMALLEST_SCALE)
+    # Rounded, so that the last bit of a machine's arithmetic changes no alert.
+    knots = np.round([[np.median(degrees[each]) for each in bins], locations, scales], 6).tolist()
+    return Calibration(tuple(knots[0]), tuple(knots[1]), tuple(knots[2]), len(best))
+
+
+def components(a: Array, b: Array) -> Array:
+    """A label for each edge, the same for edges that are connected."""
+    nodes, ends = np.unique(np.concatenate([a, b]), return_inverse=True)
+    graph = coo_array((np.ones(len(a)), (ends[: len(a)], ends[len(a) :])), shape=(len(nodes), len(nodes)))
+    return connected_components(graph, directed=False)[1][ends[: len(a)]]
+
+
+def _bins(degrees: Array) -> list[slice]:
+    """Near-equal runs of sorted degrees, finer among the busiest. Equal degrees stay together."""
+    size = len(degrees)
+    count = min(BINS, max(size // BIN_SIZE, 1))
+    wanted = [size * k // count for k in range(count)] + [size - n for n in BUSIEST if n < size]
+    cuts = [0]
+    for cut in np.unique(np.searchsorted(degrees, degrees[wanted])).tolist():
+        if min(cut - cuts[-1], size - cut) >= SMALLEST_BIN:
+            cuts.append(cut)
+    return [slice(*ends) for ends in zip(cuts, [*cuts[1:], size], strict=True)]
+
+
+def _places(labels: Array) -> Array:
+    """For each element, how many before it have its label."""
+    order = np.argsort(labels, kind="stable")
+    places = np.empty(len(labels), np.int64)
+    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return places

@@ -1,0 +1,107 @@
+"""What a store must keep so that a detector can carry on exactly: stints, firing pairs and progress."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from asound_stream.alerts import Alert, Pair
+from asound_stream.events.schema import Kind
+from asound_stream.index.jit import Array
+from asound_stream.index.names import Names
+from asound_stream.index.population import Population
+from asound_stream.index.stints import NO_TIME, ROW
+from asound_stream.reports import pairs_from
+from asound_stream.scoring.calibration import Calibration
+
+FIRST_CHECKPOINT = 256
+
+
+class Progress(msgspec.Struct):
+    sequence: int = 0
+    time: int = NO_TIME  # of the last row that had one
+    applied: int = 0
+    repeated: int = 0
+    ignored: int = 0  # a part of `applied`
+    checkpointed: int = 0  # the sequence at the last checkpoint
+    due: int = FIRST_CHECKPOINT  # the sequence at the next
+    calibration: Calibration = Calibration()
+
+
+class Changes(msgspec.Struct):
+    whole: bool  # whether these replace all stored stints, counts and pairs, or add to them
+    stints: list[bytes]  # to keep in order
+    crowds: dict[str, int]
+    degrees: dict[str, int]
+    pairs: list[Pair]
+    resolved: list[tuple[str, str]]  # none of them is in `pairs`
+    forgotten: list[tuple[str, int]]  # an entity, and the sequence up to which its name must go
+    progress: Progress
+
+
+class Recorder:
+    """Collects what has changed since the store last took it."""
+
+    def __init__(self, stored_rows: int = 0, sequence: int = 0) -> None:
+        self._stored_rows = stored_rows
+        self._start(sequence)
+
+    def _start(self, sequence: int) -> None:
+        self.rows: list[Array] = [np.empty(0, ROW)]
+        self.forgotten: list[tuple[str, int]] = []
+        self.whole = self.rescored = False
+        self._resolved: set[tuple[str, str]] = set()
+        self._since = sequence
+
+    def note(self, alerts: list[Alert]) -> None:
+        self._resolved.update((alert.a, alert.b) for alert in alerts if alert.state == "resolved")
+
+    def take(self, population: Population, firing: Array, progress: Progress) -> Changes:
+        index = population.index
+        self._stored_rows += sum(map(len, self.rows))
+        # Stored rows include repeats, so now and then the stints alone replace them.
+        whole = self.whole or self._stored_rows > 2 * index.stint_count + 10_000
+        rows = index.rows() if whole else np.concatenate(self.rows)
+        if whole:
+            self._stored_rows = len(rows)
+        pairs = list(
+            pairs_from(
+                population, firing if whole or self.rescored else firing[firing["sequence"] > self._since]
+            )
+        )
+        affiliations = _distinct(rows["affiliation"])
+        affiliations = affiliations[population.affiliations.kinds(affiliations) == Kind.AFFILIATION]
+        changes = Changes(
+            whole=whole,
+            stints=[_pack(chunk) for chunk in population.named(rows)],
+            crowds=_counts(population.affiliations, affiliations, index.members.heads["length"]),
+            degrees=_counts(population.entities, _distinct(rows["entity"]), index.degrees),
+            pairs=pairs,
+            resolved=sorted(self._resolved - {(pair.a, pair.b) for pair in pairs}),
+            forgotten=self.forgotten,
+            progress=msgspec.structs.replace(progress),
+        )
+        self._start(progress.sequence)
+        return changes
+
+
+def unpack(chunks: Iterable[bytes]) -> Iterator[pa.RecordBatch]:
+    for chunk in chunks:
+        yield from pa.ipc.open_stream(chunk)
+
+
+def _pack(stints: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, stints.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write(stints)
+    return sink.getvalue().to_pybytes()
+
+
+def _distinct(numbers: Array) -> Array:
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) != 0]
+
+
+def _counts(names: Names, numbers: Array, counts: Array) -> dict[str, int]:
+    return dict(zip(names.ids(numbers).to_pylist(), counts[numbers].tolist(), strict=True))

@@ -1,0 +1,82 @@
+"""Generated logs with known ties, for the demo, the tests and the benchmarks."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asound_stream.events import EVENTS
+from asound_stream.index.jit import Array
+from asound_stream.index.names import to_arrow
+from asound_stream.settings import SECOND
+
+START = 1_772_366_400  # 2026-03-01
+DAY = 86_400
+
+
+def social(size: int, seed: int = 0, *, tied: float = 0.02) -> tuple[pa.Table, list[set[str]]]:
+    """About `size` events in which accounts share posts, and the hidden rings among the accounts.
+
+    Innocent accounts are alike too: they vary widely in activity, follow tastes, and share a post in a
+    burst after it appears. A share `tied` are in rings, whose members replace from 30% to 95% of their
+    events with the leader's, up to 20 seconds later.
+    """
+    rng = np.random.default_rng(seed)
+    accounts, tastes = max(size // 25, 10), max(size // 5_000, 4)
+    activity = rng.lognormal(0, 1, accounts)
+    account = np.repeat(np.arange(accounts), rng.multinomial(size, activity / activity.sum()))
+
+    posts = max(size // 10 // tastes, 1) * tastes
+    in_taste = _popular(rng, size, posts // tastes) * tastes + rng.integers(0, tastes, accounts)[account]
+    post = np.where(rng.random(size) < 0.6, in_taste, _popular(rng, size, posts))
+    appeared, lifetime = rng.integers(0, 14 * DAY, posts), rng.lognormal(np.log(900), 1, posts)
+    time = START + appeared[post] + rng.exponential(lifetime[post]).astype(int)
+
+    rings = _plant(rng, account, post, time, round(tied * accounts))
+    order = np.argsort(time, kind="stable")
+    columns = [
+        to_arrow(np.zeros(size, np.uint8)),
+        _named("account-", account[order]),
+        _named("post-", post[order]),
+        to_arrow(time[order] * SECOND),
+    ]
+    columns += [pa.nulls(size, field.type) for field in list(EVENTS)[len(columns) :]]
+    return pa.table(columns, schema=EVENTS), [{f"account-{member}" for member in ring} for ring in rings]
+
+
+def ties_among(pairs: Iterable[tuple[str, str]], rings: list[set[str]]) -> set[tuple[str, str]]:
+    """The pairs whose two entities are in one ring."""
+    ring_of = {entity: ring for ring in rings for entity in ring}
+    return {(a, b) for a, b in pairs if b in ring_of.get(a, ())}
+
+
+def _plant(rng: np.random.Generator, account: Array, post: Array, time: Array, tied: int) -> list[Array]:
+    """Make rings from accounts of like activity. `account` is sorted; `post` and `time` are rewritten."""
+    counts = np.bincount(account)
+    firsts = np.cumsum(counts) - counts
+    free = np.flatnonzero(counts >= 8)
+    free = free[np.argsort(counts[free] * rng.uniform(1, 1.5, len(free)))].tolist()
+    rings: list[Array] = []
+    while tied >= 2 and len(free) >= 2:
+        size = min(rng.choice([2, 2, 2, 3, 5, 8]), tied, len(free))
+        place, rate = rng.integers(len(free) - size + 1), rng.uniform(0.3, 0.95)
+        *members, leader = (free.pop(place) for _ in range(size))
+        for member in members:
+            copies = min(round(rate * counts[member]), counts[leader])
+            to, source = (
+                firsts[each] + rng.choice(counts[each], copies, replace=False) for each in (member, leader)
+            )
+            post[to], time[to] = post[source], time[source] + rng.integers(0, 21, copies)
+        rings.append(np.array([leader, *members]))
+        tied -= size
+    return rings
+
+
+def _popular(rng: np.random.Generator, size: int, count: int) -> Array:
+    weights = 1 / (np.arange(count) + 10)
+    return rng.choice(count, size, p=weights / weights.sum())
+
+
+def _named(prefix: str, numbers: Array) -> pa.Array:
+    return pc.utf8_replace_slice(to_arrow(numbers).cast(pa.large_string()), 0, 0, prefix)
