@@ -37,7 +37,7 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Make a function callable from kernels. Called from Python, it runs as plain Python."""
-    return numba.extending.register_jitable(**_OPTIONS)(function)
+    return numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def view(function: Function) -> Function:

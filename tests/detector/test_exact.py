@@ -34,7 +34,7 @@ def test_alerts_are_the_references(window, order, seed):
 
 
 @pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("window", [None, 0, 30])
+@pytest.mark.parametrize("window", [None, 8, 30])
 def test_batches_threads_and_looking_ahead_change_nothing(window, order, monkeypatch):
     events = small_log(ORDERS.index(order) + (window or 0), size=12_000, order=order)
     whole = Detector(window=window).learn_many(events)
