@@ -1,7 +1,9 @@
 """Everything but the events that alerts depend on."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
+from numbers import Integral
 from typing import Any
 
 import msgspec
@@ -44,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
 
     @classmethod
-    def parse(cls, **given: Any) -> "Settings":
+    def parse(cls, /, **given: Any) -> "Settings":
         """Settings as people write them, such as `window="60s"`. None stands for the default."""
         for name in given.keys() - set(cls.__struct_fields__):
             raise BadSetting(f"unknown setting {name!r}; the settings are {', '.join(cls.__struct_fields__)}")
@@ -52,8 +54,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for name in values.keys() & {"window", "retention"}:
             values[name] = parse_duration(name, values[name])
         for name in values.keys() & {"ignore_affiliation", "ignore_entity"}:
-            ids = [values[name]] if isinstance(values[name], str | int) else values[name]
-            values[name] = sorted({str(each) for each in ids})
+            values[name] = parse_ignored(name, values[name])
         try:
             return msgspec.convert(values, cls)
         except msgspec.ValidationError as error:
@@ -64,9 +65,18 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.window is not None or self.retention is not None
 
 
+def parse_ignored(name: str, value: Any) -> list[str]:
+    """One id or several, as sorted text."""
+    ids = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    for each in ids:
+        if not isinstance(each, str | Integral) or isinstance(each, bool):
+            raise BadSetting(f"{name} takes ids, which are text or whole numbers; got {each!r}")
+    return sorted(set(map(str, ids)))
+
+
 def parse_duration(name: str, value: str | float | timedelta) -> int:
     """Microseconds in "90s", "1.5h", a timedelta, or a bare number of seconds."""
-    text = str(value.total_seconds() if isinstance(value, timedelta) else value)
+    text = f"{value.total_seconds():f}" if isinstance(value, timedelta) else str(value)
     match = re.fullmatch(rf"\s*(\d{{1,20}}(?:\.\d+)?)\s*({'|'.join(UNITS)})?\s*", text)
     if not match:
         raise BadSetting(f"{name} is a number and a unit ({', '.join(UNITS)}), such as 60s; got {text!r}")

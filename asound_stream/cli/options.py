@@ -1,9 +1,11 @@
 """Options that several commands share. Each decorator passes what they add up to, not the flags."""
 
 import functools
+import os
 import sys
 import tomllib
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +60,7 @@ def settings_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_settings(*arguments: Any, config: Path | None, **options: Any) -> Any:
+        _refuse_misspelt_variables()
         flags = {name: options.pop(name, None) for name in Settings.__struct_fields__}
         given = _read_config(config) if config else {}
         given |= {name: value for name, value in flags.items() if value not in (None, ())}
@@ -72,6 +75,19 @@ def settings_options(command: Command) -> Command:
 def given_settings() -> frozenset[str]:
     """The names of the settings that the user gave the running command, in any of the three ways."""
     return click.get_current_context().meta[GIVEN]
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses: other ASOUND_* variables belong to other options, or to Kubernetes."""
+    names = [name.upper() for name in Settings.__struct_fields__]
+    for variable in os.environ:
+        name = variable.removeprefix("ASOUND_")
+        if (
+            name != variable
+            and name not in names
+            and (meant := get_close_matches(name.upper(), names, 1, 0.8))
+        ):
+            raise BadSetting(f"unknown setting {variable}; did you mean ASOUND_{meant[0]}?")
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -95,16 +111,12 @@ def file_options(command: Command) -> Command:
     def with_layout(*arguments: Any, **options: Any) -> Any:
         keep_pandas_out_of_arrow()
         from asound_stream.events.layout import Layout
-        from asound_stream.events.times import parse_time
 
         given = {name: value for name in (*LAYOUT_OPTIONS, "time_format") if (value := options.pop(name))}
         if given.get("separator") in ("tab", r"\t"):
             given["separator"] = "\t"
         for name in given.keys() & {"since", "until"}:
-            try:
-                given[name] = parse_time(given[name], given.get("time_format"))
-            except BadInput as error:
-                raise BadSetting(f"--{name}: {error}") from None
+            given[name] = _parse_bound(name, given[name], given.get("time_format"))
         return command(*arguments, layout=Layout(**given), **options)
 
     click.option("--skip-bad-rows", is_flag=True, help="List bad rows and carry on.")(with_layout)
@@ -116,6 +128,20 @@ def file_options(command: Command) -> Command:
     for name, (metavar, help) in reversed(LAYOUT_OPTIONS.items()):
         click.option(f"--{name}", metavar=metavar, help=help)(with_layout)
     return with_layout
+
+
+def _parse_bound(name: str, text: str, time_format: Any) -> int | None:
+    import pyarrow
+
+    from asound_stream.events.times import parse_time, refuse_dates_as_seconds
+
+    try:
+        time = parse_time(text, time_format)
+        if not time_format:
+            refuse_dates_as_seconds(pyarrow.array([time], pyarrow.int64()))
+    except BadInput as error:
+        raise BadSetting(f"--{name}: {error}") from None
+    return time
 
 
 class _NoPandas:

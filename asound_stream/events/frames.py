@@ -15,6 +15,8 @@ from asound_stream.events.schema import EVENTS
 from asound_stream.events.tables import check_table
 from asound_stream.settings import Settings
 
+RECORD_FIELDS = {"entities", "forget", "checkpoint"}  # a frame with one of these was made from JSON events
+
 
 def from_frame(frame: Any, settings: Settings) -> pa.Table:
     """Every row or none: the first bad row raises BadInput. Rows with a blank affiliation are left out."""
@@ -32,6 +34,8 @@ def check_frame(frame: Any, settings: Settings) -> Batch:
         table = pa.table(frame)
         if table.schema == EVENTS:  # checked before, but perhaps under other settings
             return from_messages(to_json_lines(table), settings)
+        if RECORD_FIELDS.intersection(table.column_names):
+            return _check_records(table.to_pylist(), settings)
         roles = find_roles(table.column_names, Layout(), settings.needs_time)
         return _check_cells({role: table.column(at) for role, at in roles.items()}, settings)
     if isinstance(frame, Iterable) and not isinstance(frame, str | bytes | Mapping):
@@ -42,6 +46,8 @@ def check_frame(frame: Any, settings: Settings) -> Batch:
 
 
 def _check_pandas(frame: Any, settings: Settings) -> Batch:
+    if RECORD_FIELDS.intersection(frame.columns):
+        return _check_records(frame.to_dict("records"), settings)
     roles = find_roles([str(name) for name in frame.columns], Layout(), settings.needs_time)
     used = frame.iloc[:, list(roles.values())].set_axis(list(roles), axis="columns")
     try:

@@ -2,7 +2,8 @@
 
 LONGEST_ID = 8_192  # characters
 LARGEST_LINK = 10_000  # members in one event
-LONGEST_LINE = 4 << 20  # characters in a file, bytes in a message
+LONGEST_LINE = 4 << 20  # characters of CSV, bytes of JSON
 LARGEST_MESSAGE = 16 << 20  # bytes
+MOST_LINES = 100_000  # in a message
 
-LINE_TOO_LONG = f"the line is longer than the limit of {LONGEST_LINE:,} characters"
+LINE_TOO_LONG = f"the line is longer than the limit of {LONGEST_LINE >> 20} MiB"

@@ -9,11 +9,13 @@ import pyarrow as pa
 
 from asound_stream.errors import BadInput
 from asound_stream.events.batch import Batch, Reject
-from asound_stream.events.limits import LARGEST_MESSAGE, LINE_TOO_LONG, LONGEST_LINE
+from asound_stream.events.limits import LARGEST_MESSAGE, LINE_TOO_LONG, LONGEST_LINE, MOST_LINES
 from asound_stream.events.records import AFFILIATION, LINK, Row, rows_of, table_of
 from asound_stream.events.schema import EVENTS, Kind
 from asound_stream.events.times import EPOCH, MICROSECOND, MOST_SECONDS
 from asound_stream.settings import SECOND, Settings
+
+NEWLINE = ord("\n")  # bytes find a number much sooner than other bytes
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -66,10 +68,14 @@ def _lines_of(message: bytes | None) -> list[bytes]:
     if message is None:
         raise BadInput('the message is a tombstone; to erase an entity, send {"forget": "its id"}')
     if len(message) > LARGEST_MESSAGE:
-        raise BadInput(f"the message is larger than the limit of {LARGEST_MESSAGE:,} bytes")
+        raise BadInput(f"the message is larger than the limit of {LARGEST_MESSAGE >> 20} MiB")
     if not message or message.isspace():
         raise BadInput("the message is empty")
-    lines = message.split(b"\n")
+    if NEWLINE not in message:
+        return [message]
+    lines = message.rstrip().split(b"\n", MOST_LINES)
+    if len(lines) > MOST_LINES:
+        raise BadInput(f"the message has more than the limit of {MOST_LINES:,} lines")
     if len(lines) > 1:
         try:
             decode_line(message)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from reprlib import repr as brief
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from asound_stream.errors import BadInput
@@ -37,11 +38,11 @@ def table_of(rows: list[Row]) -> pa.Table:
 
 
 def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None) -> list[Row]:
-    if not isinstance(record, dict | Mapping):
+    if type(record) is not dict and not isinstance(record, Mapping):
         raise BadInput(f"an event is an object with named fields; got {brief(record)}")
     mark = "affiliation" if "affiliation" in record and RARE_MARKS.isdisjoint(record) else _mark_of(record)
     if mark == "checkpoint":
-        if record[mark] is not True:
+        if record[mark] is not True and record[mark] is not np.True_:
             raise BadInput(f"checkpoint must be true; got {brief(record[mark])}")
         return [(Kind.CHECKPOINT, None, None, parse_time(record.get("time"), time_format), None)]
     if mark == "forget":

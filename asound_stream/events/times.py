@@ -34,6 +34,11 @@ EPOCH_UNITS = (
     (10**14, 10**16, 1, 1),
     (10**17, 10**19, 1, 1_000),
 )
+DATES_AS_NUMBERS = (
+    (1900, 2100, "a year", "year-first"),
+    (SERIAL_OF_EPOCH, 55_000, "a spreadsheet's count of days", "serial"),
+    (1900_01_01, 2100_01_01, "a date", "year-first"),
+)
 
 NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 ROUNDED = re.compile(r"\d(\.\d{1,5})?E\+\d\d")  # what a spreadsheet leaves of a long number
@@ -44,6 +49,8 @@ LONGEST_TIME = 64
 
 def parse_time(value: Any, time_format: TimeFormat | None = None) -> int | None:
     """Microseconds, or None if the value is blank. A time without a zone is in UTC."""
+    if type(value) is int and 0 <= value < MOST_SECONDS and not time_format:  # by far the commonest
+        return value * SECOND
     try:
         if isinstance(value, str):
             time = _from_text(value.strip(), time_format)
@@ -85,9 +92,10 @@ def _from_number(number: float, time_format: TimeFormat | None) -> int:
         return round((number - SERIAL_OF_EPOCH) * UNITS["d"] / 1_000) * 1_000  # they keep milliseconds
     if time_format == "year-first":
         digits = str(number).removesuffix(".0")
-        if len(digits) not in (8, 12, 14) or not digits.isdecimal():
+        if len(digits) not in (4, 8, 12, 14) or not digits.isdecimal():
             raise ValueError(number)
-        return _from_datetime(datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}"))
+        day = digits[:8] if len(digits) > 4 else f"{digits}0101"
+        return _from_datetime(datetime.fromisoformat(f"{day}T{digits[8:] or '00'}"))
     for least, most, times, over in EPOCH_UNITS:
         if least <= abs(number) < most:
             return round(number * times) // over
@@ -110,7 +118,7 @@ def _from_object(value: Any, time_format: TimeFormat | None) -> int | None:
         return _from_datetime(datetime(value.year, value.month, value.day))
     if isinstance(value, np.datetime64):
         return None if np.isnat(value) else int(value.astype("datetime64[us]").astype(np.int64))
-    if isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64):
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64 | np.float32):
         return _from_number(int(value) if isinstance(value, Integral) else float(value), time_format)
     raise ValueError(value)
 
@@ -124,11 +132,27 @@ def parse_times(column: pa.Array, time_format: TimeFormat | None, faults: Faults
     typed = _cast_text(column.cast(pa.large_string())) if is_text(column.type) else column
     if pa.types.is_timestamp(typed.type) or pa.types.is_date(typed.type):
         return _from_timestamps(typed, faults)
-    is_number = pa.types.is_signed_integer(typed.type) or pa.types.is_floating(typed.type)
+    is_number = pa.types.is_integer(typed.type) or pa.types.is_floating(typed.type)
     if is_number and time_format not in ("serial", "year-first"):
         with suppress(ValueError):
             return _from_epochs(typed)
     return convert_each(column.to_pylist(), lambda value: parse_time(value, time_format), pa.int64(), faults)
+
+
+def refuse_dates_as_seconds(times: pa.ChunkedArray | pa.Array) -> None:
+    """Raise BadInput if every time may be a date written as a number, which was read as seconds.
+
+    One value proves little, since logs do count seconds from their own start.
+    """
+    extremes = pc.min_max(times).as_py()
+    if extremes["min"] is None:
+        return
+    for least, most, meaning, time_format in DATES_AS_NUMBERS:
+        if least * SECOND <= extremes["min"] and extremes["max"] < most * SECOND:
+            raise BadInput(
+                f"time {extremes['min'] / SECOND:.15g} could be {meaning} (--time-format {time_format}) "
+                "or seconds (--time-format epoch); give one of those flags"
+            )
 
 
 def _cast_text(text: pa.Array) -> pa.Array:

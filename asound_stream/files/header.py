@@ -1,6 +1,7 @@
 """Finds the header of a CSV or TSV file, which may stand below a title."""
 
 import csv
+import io
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -24,15 +25,15 @@ class Header(NamedTuple):
 
 
 def find_header(
-    name: str, blocks: Iterator[str], layout: Layout, needs_time: bool
+    name: str, blocks: Iterator[str], first_line: int, layout: Layout, needs_time: bool
 ) -> tuple[Header, Iterator[str]]:
     """The first line that names the columns we need, and the blocks that follow it."""
-    number = 0
+    number = first_line - 1
     misses: list[tuple[int, str]] = []
     for block in blocks:
-        while block and len(misses) <= LONGEST_TITLE:
-            line, _, block = block.partition("\n")
-            line = line.lstrip("\ufeff")
+        lines = io.StringIO(block)
+        while len(misses) <= LONGEST_TITLE and (line := lines.readline()):
+            line = line[:-1]
             number += 1
             if not line.strip():
                 continue
@@ -40,12 +41,13 @@ def find_header(
                 separator, names = _split(line, layout)
                 roles = find_roles(names, layout, needs_time)
             except MissingColumn as error:
-                hint = ". If the columns were not told apart, give --separator" if len(names) == 1 else ""
+                run_together = len(names) == 1 or not set(SEPARATORS).isdisjoint("".join(names))
+                hint = ". If the columns were not told apart, give --separator" if run_together else ""
                 misses.append((sum(map(bool, names)), f"{name} line {number}: {error}{hint}"))
             except (BadInput, csv.Error) as error:
                 raise BadInput(_likeliest(misses, 2) or f"{name} line {number}: {error}") from None
             else:
-                return Header(number, line, separator, len(names), roles), chain([block], blocks)
+                return Header(number, line, separator, len(names), roles), chain([lines.read()], blocks)
         if len(misses) > LONGEST_TITLE:
             break
     raise BadInput(_likeliest(misses, 0) or f"{name}: there is no header")

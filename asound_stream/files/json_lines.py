@@ -11,11 +11,13 @@ from asound_stream.events.records import Row, rows_of, table_of
 from asound_stream.files.text import check_encoding, raw_bytes
 
 
-def read_json_lines(name: str, blocks: Iterable[str], layout: Layout, needs_time: bool) -> Iterator[Batch]:
+def read_json_lines(
+    name: str, blocks: Iterable[str], first_line: int, layout: Layout, needs_time: bool
+) -> Iterator[Batch]:
     fields = {
         role: field for role in ("entity", "affiliation", "link", "time") if (field := getattr(layout, role))
     }
-    number = 0
+    number = first_line - 1
     for block in blocks:
         rows: list[Row] = []
         rejects = []

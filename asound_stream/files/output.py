@@ -1,6 +1,7 @@
 """Writes results to standard output as a table, CSV or JSON Lines."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,18 +29,21 @@ class Output:
 
     def __init__(self, columns: Sequence[str], format: str, stream: TextIO | None = None) -> None:
         self.columns = list(columns)
-        self.stream = stream
+        self.stream = stream or sys.stdout
+        if isinstance(self.stream, io.TextIOWrapper):  # data is UTF-8 whatever the locale
+            self.stream.reconfigure(
+                encoding=None if format == "table" else "utf-8", errors="backslashreplace"
+            )
         self.render = {"table": self._table, "csv": self._csv, "jsonl": self._json_lines}[format]
         self.started = False
         self.widths = [len(column) for column in columns]
 
     def write(self, rows: Rows) -> None:
-        stream = self.stream or sys.stdout
         cells = ([row.get(column) for column in self.columns] for row in rows)
         while (chunk := list(islice(cells, CHUNK))) or not self.started:
-            stream.write(self.render(chunk))
+            self.stream.write(self.render(chunk))
             self.started = True
-        stream.flush()
+        self.stream.flush()
 
     def _json_lines(self, rows: list[list[Any]]) -> str:
         return _json.encode_lines([dict(zip(self.columns, row, strict=True)) for row in rows]).decode()

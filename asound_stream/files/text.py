@@ -63,14 +63,12 @@ def _decode(name: str, source: Iterator[bytes], encoding: str) -> Iterator[str]:
         raise BadInput(f"{name}: {wrong_encoding(encoding)}") from None
 
 
-def check_encoding(line: str, encoding: str) -> bytes:
-    """The line in UTF-8. A NUL is how UTF-16 without a byte-order mark shows itself."""
-    if "\0" not in line:
-        try:
-            return line.encode()
-        except UnicodeEncodeError:
-            pass
-    raise BadInput(wrong_encoding(encoding))
+def check_encoding(text: str, encoding: str) -> bytes:
+    """The text in UTF-8, unless some of it did not decode."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise BadInput(wrong_encoding(encoding)) from None
 
 
 def wrong_encoding(encoding: str) -> str:
