@@ -103,7 +103,14 @@ class Detector:
         return sorted(self._alerts(fired, "firing") + self._alerts(resolved, "resolved"), key=alert_order)
 
     def retune(self, settings: Settings) -> list[Alert]:
-        """Change the threshold, the ignore lists or the retention. Stints that are now ignored go."""
+        """Change the threshold, the ignore lists or the retention. Stints that are now ignored go.
+
+        Before the first event any setting may change, and no sequence number is taken.
+        """
+        if not self.progress.sequence:
+            self.settings = settings
+            self._adopt(Population(settings.window), ())
+            return []
         for name in ("scorer", "window", "namespace"):
             if getattr(settings, name) != getattr(self.settings, name):
                 raise BadSetting(f"the {name} cannot change in place; replay the events under the new one")

@@ -12,6 +12,8 @@ class Commands(click.Group):
             return super().invoke(context)
         except AsoundError as error:
             raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            context.exit(130)  # as a shell reports it, and without click's "Aborted!"
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -1,0 +1,49 @@
+"""The ingest agent: from the events topic to the journal, and bad records to the rejects topic."""
+
+import asyncio
+
+from asound_agents import metrics
+from asound_agents.transport import App, Fetch
+from asound_agents.waiting import patiently
+from asound_stream.errors import AsoundError
+from asound_stream.settings import Settings
+from asound_stream.store.broker import Broker
+from asound_stream.store.database import Database
+from asound_stream.store.packing import Source, pack
+
+
+class Ingest:
+    def __init__(self, broker: Broker, database: Database, settings: Settings) -> None:
+        self.broker, self.database, self.settings = broker, database, settings
+        self.fresh_starts: set[tuple[int, int]] = set()
+        self.app = App(f"{broker.namespace}.ingest", broker.topic("events"), broker.kafka, self)
+
+    async def resume(self, partition: int) -> int:
+        offset = await patiently(self.app.committed, partition)
+        held = await patiently(self.broker.bounds, "events", partition)
+        if offset is None:  # a new namespace, or Kafka has let the group's offsets expire
+            heads = await patiently(self.database.heads_if_any)
+            offset = max([held.start, *(head.position.sources.get(partition, 0) for head in heads)])
+            self.fresh_starts.add((partition, offset))
+        place = f"partition {partition} of {self.app.source}"
+        if offset < held.start:
+            raise AsoundError(
+                f"messages {offset} to {held.start - 1} in {place} expired before they were read. To go on "
+                f"without them, stop the workers and delete the consumer group {self.app.conf.id}."
+            )
+        if offset > held.stop:
+            raise AsoundError(
+                f"{place} was read up to offset {offset}, but ends at {held.stop}: it has been truncated "
+                "or made anew. Restore it, or start a new --namespace."
+            )
+        return offset
+
+    async def handle(self, fetch: Fetch) -> None:
+        afresh = (fetch.partition, fetch.start) in self.fresh_starts
+        source = Source(self.app.source, fetch.partition, fetch.start, fetch.end, afresh)
+        for packed in await asyncio.to_thread(pack, source, fetch.messages, self.settings):
+            for start in range(0, len(packed.rejects), 1000):
+                await patiently(self.broker.publish, "rejects", packed.rejects[start : start + 1000])
+            await patiently(self.broker.publish, "journal", [(None, packed.record)], 0)
+        await self.app.commit_offset(fetch.partition, fetch.end)
+        metrics.MESSAGES.inc(len(fetch.messages))

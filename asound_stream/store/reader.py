@@ -1,0 +1,94 @@
+"""Reading the journal so that each event counts once, however often it was written."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from msgspec.structs import replace
+
+from asound_stream.events import EVENTS, Kind
+from asound_stream.settings import MODEL_VERSION, Settings
+from asound_stream.store import journal
+from asound_stream.store.head import Position
+from asound_stream.store.journal import BrokenJournal, EventBatch, IdleCheckpoint, Message, SettingsChange
+
+log = logging.getLogger(__name__)
+
+Step: TypeAlias = pa.Table | Settings | IdleCheckpoint
+
+
+class Reader:
+    """Turns journal messages into steps for a detector. Scorers and audits both go through it.
+
+    The scorer and the window stay those of `settings`, so that a journal can be rebuilt under others.
+    `pinned` names more settings that the journal may not change.
+    """
+
+    def __init__(self, settings: Settings, position: Position, pinned: Iterable[str] = ()) -> None:
+        self.settings = settings
+        self.position = replace(position, sources=dict(position.sources))
+        self.pinned = {name: getattr(settings, name) for name in ("scorer", "window", "namespace", *pinned)}
+        self.oldest: int | None = None  # the earliest timestamp of the events read
+        self.model = MODEL_VERSION  # of the last worker that announced its settings
+
+    @classmethod
+    def start(cls, settings: Settings, pinned: Iterable[str] = ()) -> "Reader":
+        """At the first record. What is not pinned has its default until the journal says otherwise."""
+        return cls(Settings(**cls(settings, Position(), pinned).pinned), Position(), pinned)
+
+    def steps(self, messages: Iterable[Message]) -> Iterator[Step]:
+        """Events that follow one another come as one table, which a detector takes much faster."""
+        steps = (step for message in messages if (step := self._read(message)) is not None)
+        for is_events, run in groupby(steps, lambda step: isinstance(step, pa.Table)):
+            alike = list(run)
+            yield from [pa.concat_tables(alike)] if is_events else alike
+
+    def _read(self, message: Message) -> Step | None:
+        position = self.position
+        if message.offset < position.offset:
+            return None
+        if message.offset > position.offset:
+            raise BrokenJournal(f"journal offsets {position.offset} to {message.offset - 1} are missing")
+        position.offset += 1
+        position.chain = journal.extend_chain(position.chain, message)
+        match record := journal.decode(message):
+            case EventBatch():
+                return self._unseen_events(record, message.offset)
+            case SettingsChange():
+                self.model = record.model
+                before, self.settings = self.settings, replace(record.settings, **self.pinned)
+                return None if self.settings == before else self.settings
+            case None:
+                log.warning("skipped a message that is no journal record", extra={"offset": message.offset})
+        return record
+
+    def _unseen_events(self, batch: EventBatch, offset: int) -> pa.Table | None:
+        position = self.position
+        expected = position.sources.get(batch.partition, batch.start if batch.afresh else 0)
+        if batch.end <= expected:
+            return None
+        if batch.start > expected:
+            missing = f"messages {expected} to {batch.start - 1} of events partition {batch.partition}"
+            if not batch.afresh:
+                raise BrokenJournal(f"the journal lacks {missing}, which belong before its offset {offset}")
+            log.error(f"{missing} expired before they were read")
+            position.lost += batch.start - expected
+        position.sources[batch.partition] = batch.end
+        position.rejected += len(journal.unpack_table(batch.rejects, journal.REJECTS, expected))
+        self.oldest = min(self.oldest or batch.oldest, batch.oldest)
+        events = journal.unpack_table(batch.events, EVENTS, expected)
+        return self._timed(events, offset) if self.settings.needs_time else events
+
+    def _timed(self, events: pa.Table, offset: int) -> pa.Table:
+        """Ingest rejects events with no time too, but it may have run under other settings."""
+        if not events["time"].null_count:
+            return events
+        is_command = np.isin(events["kind"].to_numpy(), (Kind.CHECKPOINT, Kind.FORGET))
+        timed = events.filter(is_command | events["time"].is_valid().to_numpy())
+        if rejected := len(events) - len(timed):
+            log.warning("rejected events that have no time", extra={"offset": offset, "events": rejected})
+            self.position.rejected += rejected
+        return timed

@@ -1,0 +1,135 @@
+"""One shard's detector, kept in step with Redis.
+
+The order of commits, on which "nothing lost or doubled" rests:
+
+1. Ingest publishes a batch's rejects, appends the batch to the journal, and only then commits its
+   offset in the events topic. A crash in between repeats the batch, and `Reader` skips what it has seen.
+2. A scorer applies journal records in memory (`Shard.apply`). Then one transaction (`Shard.commit`)
+   stores the changes, the alerts and the journal position, if the stored head is still the one that it
+   built on. If not, it drops its memory and loads again.
+3. The relay publishes stored alerts, and only then moves its cursor. A crash in
+   between repeats an alert, under the same id.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from asound_stream.alerts import Alert
+from asound_stream.detector import Detector
+from asound_stream.errors import AsoundError
+from asound_stream.settings import Settings, format_duration
+from asound_stream.state import Changes
+from asound_stream.store.database import Database, decode_alert, decode_head
+from asound_stream.store.errors import Fenced
+from asound_stream.store.head import Head, Layout
+from asound_stream.store.reader import Reader, Step
+from asound_stream.store.steps import redact, take_step
+
+encode = msgspec.json.encode
+
+
+class Commit(NamedTuple):
+    head: Head
+    changes: Changes
+    alerts: list[Alert]
+    oldest: int
+
+
+def claim(database: Database, settings: Settings, shards: int) -> Layout:
+    """Record the layout of a new namespace, or refuse one that has another."""
+    wanted = Layout(settings.scorer, settings.window, shards)
+    if (stored := database.stored_layout()) is None:
+        with database.errors():
+            database.client.set(database.layout_key, encode(wanted), nx=True)
+        stored = database.stored_layout() or wanted
+    for name in ("scorer", "window", "shards", "model"):
+        values = [getattr(layout, name) for layout in (stored, wanted)]
+        if values[0] != values[1]:
+            if name == "window":
+                values = ["none" if value is None else format_duration(value) for value in values]
+            raise AsoundError(
+                f"the state in Redis was built with {name} {values[0]}, and this worker has {values[1]}. "
+                + database.how_to_rebuild()
+            )
+    return wanted
+
+
+class Shard:
+    def __init__(self, database: Database, settings: Settings, shard: tuple[int, int]) -> None:
+        """Load the shard. Of `settings`, only the scorer and the window count: the journal has the rest."""
+        self.database = database
+        self.keys = database.keys(shard[0])
+        self.layout = claim(database, settings, shard[1])
+        self.stored_head, stints, pairs = database.read_state(shard[0], [shard[0]])
+        if (head := decode_head(self.stored_head)) is None:
+            self.reader = Reader.start(settings)
+            self.detector = Detector(self.reader.settings, shard=shard, record=True)
+        else:
+            self.reader = Reader(head.settings, head.position)
+            self.detector = Detector.restore(
+                head.settings, head.progress, stints, pairs, shard=shard, record=True
+            )
+        self.alert_count = head.alerts if head else 0
+
+    def is_current(self) -> bool:
+        with self.database.errors():
+            return self.database.client.get(self.keys.head) == self.stored_head
+
+    def head(self) -> Head:
+        return Head.of(self.detector, self.reader.position, self.alert_count)
+
+    def apply(self, steps: Iterable[Step]) -> Commit:
+        """Take the steps that `self.reader` has just read, in memory only."""
+        alerts = [alert for step in steps for alert in take_step(self.detector, step)]
+        changes = self.detector.take_changes()
+        self.alert_count += len(alerts)
+        oldest, self.reader.oldest = self.reader.oldest or 0, None
+        return Commit(self.head(), changes, redact(alerts, changes.forgotten), oldest)
+
+    def commit(self, commit: Commit) -> None:
+        """All or nothing, and safe to repeat. A full Redis refuses the whole transaction."""
+        head = encode(commit.head)
+        with self.database.errors(), self.database.client.pipeline() as transaction:
+            self._fence(transaction)
+            redacted = self._redacted_alerts(commit.changes.forgotten)
+            transaction.multi()
+            transaction.set(self.database.layout_key, encode(self.layout), nx=True)
+            self._write_changes(transaction, commit.changes)
+            put(transaction, self.keys.alerts, {each.id: encode(each) for each in redacted + commit.alerts})
+            for number, alert in enumerate(commit.alerts, commit.head.alerts - len(commit.alerts) + 1):
+                transaction.xadd(self.keys.stream, {"id": alert.id, "oldest": commit.oldest}, f"{number}-0")
+            transaction.set(self.keys.head, head)
+            transaction.execute()
+        self.stored_head = head
+
+    def _fence(self, transaction: Any) -> None:
+        transaction.watch(self.keys.head)
+        if transaction.get(self.keys.head) != self.stored_head:
+            raise Fenced
+
+    def _write_changes(self, transaction: Any, changes: Changes) -> None:
+        keys = self.keys
+        if changes.whole:
+            transaction.unlink(keys.stints, keys.crowds, keys.degrees, keys.pairs)
+        for chunk in changes.stints:
+            transaction.rpush(keys.stints, chunk)
+        put(transaction, keys.crowds, changes.crowds)
+        put(transaction, keys.degrees, changes.degrees)
+        if changes.resolved:
+            transaction.hdel(keys.pairs, *map(encode, changes.resolved))
+        put(transaction, keys.pairs, {encode((pair.a, pair.b)): encode(pair) for pair in changes.pairs})
+
+    def _redacted_alerts(self, forgotten: list[tuple[str, int]]) -> list[Alert]:
+        if not forgotten:
+            return []
+        bodies = self.database.client.hscan_iter(self.keys.alerts, count=10_000)
+        names = {name for name, _ in forgotten}
+        alerts = (decode_alert(body) for _, body in bodies)
+        return redact([alert for alert in alerts if alert.a in names or alert.b in names], forgotten)
+
+
+def put(transaction: Any, key: str, fields: dict) -> None:
+    if fields:
+        transaction.hset(key, mapping=fields)

@@ -1,0 +1,50 @@
+"""What the agents rely on Faust for. Run these before moving its pin."""
+
+import asyncio
+
+import pytest
+from asound_agents.transport import App
+
+from asound_stream.store.broker import Kafka
+
+
+class Done(Exception):
+    pass
+
+
+class Recorder:
+    """Resumes at 10, rewinds to 5 on reaching 3,000, and fails on reaching it again."""
+
+    def __init__(self):
+        self.resume_at = 10
+        self.fetches = []
+
+    async def resume(self, partition):
+        return self.resume_at
+
+    async def handle(self, fetch):
+        self.fetches.append(fetch)
+        await asyncio.sleep(0.01)  # lets the queue fill
+        if fetch.end == 3000 and self.resume_at == 5:
+            raise Done
+        if fetch.end == 3000:
+            self.resume_at = 5
+            self.app.rewind()
+
+
+def test_whole_fetches_come_in_order_from_the_chosen_offset_until_a_failure_stops_the_app(system):
+    values = [None if offset == 20 else b"\xff%999d" % offset for offset in range(3000)]
+    system.publish(values)
+    recorder = Recorder()
+
+    async def consume():
+        recorder.app = App(system.namespace, f"{system.namespace}.events", Kafka(system.kafka), recorder, 0)
+        with pytest.raises(Done):
+            await recorder.app.work()
+        committed = await recorder.app.committed(0)
+        await recorder.app.stop()
+        return committed
+
+    assert asyncio.run(consume()) is None
+    assert [each.value for fetch in recorder.fetches for each in fetch.messages] == values[10:] + values[5:]
+    assert len(recorder.fetches) < 100
