@@ -56,7 +56,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for name in values.keys() & {"ignore_affiliation", "ignore_entity"}:
             values[name] = parse_ignored(name, values[name])
         try:
-            return msgspec.convert(values, cls)
+            return msgspec.convert(values, cls, strict=False)
         except msgspec.ValidationError as error:
             raise BadSetting(str(error).replace("$.", "")) from None
 

@@ -1,5 +1,6 @@
 """What comes of checking some input: each row is an event, a reject or a blank."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -22,3 +23,5 @@ class Batch(NamedTuple):
     events: pa.Table
     rejects: list[Reject]
     blank: int = 0  # rows skipped for a blank affiliation: they count as rejected, but never stop a run
+    blanks: Sequence[Reject] = ()  # from Kafka: those blank rows, for the rejects topic
+    sizes: Sequence[int] = ()  # from Kafka: how many of the events each message gave

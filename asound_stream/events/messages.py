@@ -39,29 +39,30 @@ def decode_line(line: bytes) -> Any:
 def from_messages(messages: Sequence[bytes | None], settings: Settings) -> Batch:
     """Check Kafka values. Each holds one JSON object, or several on separate lines."""
     rows: list[Row] = []
-    rejects = []
-    blank = 0
+    rejects, blanks, sizes = [], [], []
     needs_time = settings.needs_time
 
-    def reject(index: int, number: int, error: BadInput, raw: bytes) -> None:
-        rejects.append(Reject(f"message {index} line {number}", str(error), raw, len(rows), index, number))
+    def reject(index: int, number: int, reason: object, raw: bytes) -> Reject:
+        return Reject(f"message {index} line {number}", str(reason), raw, len(rows), index, number)
 
     for index, message in enumerate(messages):
+        before = len(rows)
         try:
             lines = _lines_of(message)
         except BadInput as error:
-            reject(index, 1, error, message or b"")
-            continue
+            rejects.append(reject(index, 1, error, message or b""))
+            lines = []
         for number, line in enumerate(lines, 1):
             try:
-                found = rows_of(decode_line(line), needs_time)
+                if found := rows_of(decode_line(line), needs_time):
+                    rows += found
+                else:
+                    blanks.append(reject(index, number, "the affiliation is blank", line))
             except BadInput as error:
                 if line.strip():
-                    reject(index, number, error, line)
-                continue
-            rows += found
-            blank += not found
-    return Batch(table_of(rows), rejects, blank)
+                    rejects.append(reject(index, number, error, line))
+        sizes.append(len(rows) - before)
+    return Batch(table_of(rows), rejects, len(blanks), blanks, sizes)
 
 
 def _lines_of(message: bytes | None) -> list[bytes]:

@@ -99,10 +99,10 @@ class BlockParser:
                 column_types=used, include_columns=list(used), null_values=[""], strings_can_be_null=True
             ),
         )
-        return {
-            role: pc.utf8_trim_whitespace(table[names[at]].combine_chunks())
-            for role, at in self.header.roles.items()
-        }
+        cells = {role: table[names[at]].combine_chunks() for role, at in self.header.roles.items()}
+        if b"\0" in rows:  # how fixed-width exports pad their cells
+            cells = {role: pc.ascii_rtrim(column, "\0") for role, column in cells.items()}
+        return {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
 
     def _check(self, cells: Cells, locate: Locate) -> Batch:
         return check_table(cells, self.needs_time, self.layout.time_format, locate)

@@ -37,6 +37,10 @@ def find_header(
             number += 1
             if not line.strip():
                 continue
+            if line.startswith('{"'):
+                raise BadInput(
+                    f"{name} line {number}: JSON Lines can have no other text above its first event"
+                )
             try:
                 separator, names = _split(line, layout)
                 roles = find_roles(names, layout, needs_time)

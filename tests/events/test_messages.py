@@ -55,12 +55,13 @@ def test_a_bad_line_loses_no_other():
     batch = check(GOOD, GOOD + b"\n\n{oops\n" + GOOD)
     (reject,) = batch.rejects
     assert (reject.message, reject.line, reject.after, reject.raw) == (1, 3, 2, b"{oops")
-    assert len(batch.events) == 3
+    assert batch.sizes == [1, 2]
 
 
 def test_a_blank_affiliation_is_counted():
     batch = check(*(b'{"entity": "a", "affiliation": %s}' % blank for blank in (b'""', b'" "', b"null")))
     assert (rows(batch), batch.rejects, batch.blank) == ([], [], 3)
+    assert [blank.message for blank in batch.blanks] == [0, 1, 2]
 
 
 REFUSALS = {
