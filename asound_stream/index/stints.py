@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, kernel, step
+from asound_stream.index.jit import Array, Record, grown, kernel, step
 from asound_stream.index.lists import Lists, insert, items_of, remove
 
 FOR_EVER = -1  # the window, when there is none
 NO_TIME = np.iinfo(np.int64).min
+END_OF_TIME = 2**62
 _EVENTS = [("start", "i8"), ("last", "i8"), ("first_sequence", "i8"), ("last_sequence", "i8")]
 ROW = np.dtype([("entity", "i4"), ("affiliation", "i4"), *_EVENTS])
 STINT = np.dtype([("affiliation", "i4"), ("crowd", "i4"), *_EVENTS])  # `crowd` is as last counted
@@ -24,13 +25,14 @@ class Index(NamedTuple):
     histories: Lists  # an entity's stints, by affiliation and then time
     members: Lists  # an affiliation's stints, by `_reach` and then start; with no window, as they came
     departures: Lists  # an affiliation's `last` times in order, so that a crowd is counted by rank
+    stirred: Array  # how far before the end of time each affiliation has changed since crowds were counted
     totals: Array  # one record; `counted` says that every stint's `crowd` is up to date
     window: int
 
     @classmethod
     def empty(cls, window: int | None) -> "Index":
         lists = Lists.of(STINT), Lists.of(MEMBER), Lists.of(DEPARTURE)
-        return cls(*lists, np.zeros(1, TOTALS), FOR_EVER if window is None else window)
+        return cls(*lists, np.zeros(0, np.int64), np.zeros(1, TOTALS), FOR_EVER if window is None else window)
 
     def with_room(self, rows: Array, entity_count: int, affiliation_count: int) -> "Index":
         entities, affiliations = rows["entity"].copy(), rows["affiliation"].copy()
@@ -39,13 +41,14 @@ class Index(NamedTuple):
             self.histories.with_room(entities, entity_count),
             self.members.with_room(affiliations, affiliation_count),
             self.departures.with_room(departing, affiliation_count),
+            grown(self.stirred, affiliation_count),
             self.totals,
             self.window,
         )
 
     def copy(self) -> "Index":
         lists = self.histories.copy(), self.members.copy(), self.departures.copy()
-        return Index(*lists, self.totals.copy(), self.window)
+        return Index(*lists, self.stirred.copy(), self.totals.copy(), self.window)
 
     def rows(self) -> Array:
         """One row for each stint, in an order that is quick to add to an empty index."""
@@ -140,7 +143,11 @@ def is_at(index: Index, entity: int, position: int, affiliation: int, last: int)
 
 @step
 def crowd_of(index: Index, stint: Record) -> int:
-    return stint.crowd if index.totals[0].counted else count_present(index, stint)
+    if index.totals[0].counted:
+        return stint.crowd
+    if index.window != FOR_EVER and index.stirred[stint.affiliation] < END_OF_TIME - stint.last - index.window:
+        return stint.crowd  # over before anything changed, as is most of history when events come in order
+    return count_present(index, stint)
 
 
 @step
@@ -189,10 +196,9 @@ def _enrol(index: Index, entity: int, stint: Record) -> None:
         insert(index.departures, stint.affiliation, departure).last = stint.last
     member = insert(index.members, stint.affiliation, position)
     member.start, member.last, member.entity = stint.start, stint.last, entity
-    totals = index.totals[0]
-    totals.stints += 1
-    totals.entities += degree_of(index, entity) == 1
-    totals.counted = False
+    index.totals[0].stints += 1
+    index.totals[0].entities += degree_of(index, entity) == 1
+    _stir(index, stint)
 
 
 @step
@@ -206,11 +212,17 @@ def _withdraw(index: Index, entity: int, position: int) -> None:
     while members[after - 1].entity != entity:
         after -= 1
     remove(index.members, stint.affiliation, after - 1)
+    _stir(index, stint)
     remove(index.histories, entity, position)
-    totals = index.totals[0]
-    totals.stints -= 1
-    totals.entities -= degree_of(index, entity) == 0
-    totals.counted = False
+    index.totals[0].stints -= 1
+    index.totals[0].entities -= degree_of(index, entity) == 0
+
+
+@step
+def _stir(index: Index, stint: Record) -> None:
+    index.totals[0].counted = False
+    if index.window != FOR_EVER:
+        index.stirred[stint.affiliation] = max(index.stirred[stint.affiliation], END_OF_TIME - stint.start)
 
 
 @step

@@ -92,5 +92,10 @@ def own_ratio(index: Index, entity: int, matches: Array) -> float:
 @step
 def closeness(ratio: float, own_a: float, own_b: float) -> float:
     """0 for no evidence, and without limit as the ratio nears all that the two could give."""
-    share = ratio / (math.sqrt(own_a * own_b) + OWN_ALLOWANCE)
+    share = ratio / attainable(own_a, own_b)
     return -math.log(1 - min(share, 0.999)) if share > 0 else 0.0
+
+
+@step
+def attainable(own_a: float, own_b: float) -> float:
+    return math.sqrt(own_a * own_b) + OWN_ALLOWANCE

@@ -67,7 +67,7 @@ def active(index: Index) -> Array:
 def _count_crowds(index: Index) -> None:
     if not index.totals["counted"][0]:
         spread(index, active(index), lambda some, _: _count(index, some))
-        index.totals["counted"] = True
+        index.totals["counted"], index.stirred[:] = True, 0
 
 
 @kernel

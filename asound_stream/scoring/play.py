@@ -6,7 +6,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, add, count_present, degree_of, is_at, list_present, seek
+from asound_stream.index.stints import Index, add, count_present, crowd_of, degree_of, is_at, list_present, seek
 from asound_stream.scoring.bounds import ceiling
 from asound_stream.scoring.calibration import Norms, least_ratio
 from asound_stream.scoring.firing import Eligible, is_eligible, mark
@@ -53,7 +53,7 @@ def _suspects(index: Index, row: Record, floor: float, scratch: Scratch) -> int:
     if count_present(index, row) <= 1 + degree // 4:
         return list_present(index, row, scratch.present)
     for stint in history:
-        stint.crowd = count_present(index, stint)
+        stint.crowd = crowd_of(index, stint)
     suspects = 0
     for partner in scratch.partners[: scan(index, entity, degree, np.int64(0), floor, scratch)]:
         count, heft = take_tally(scratch, np.int64(partner))

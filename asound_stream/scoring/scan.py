@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from asound_stream.index.jit import Record, step
 from asound_stream.index.lists import items_of
 from asound_stream.index.stints import FOR_EVER, Index, list_present
-from asound_stream.scoring.bounds import ceiling, heft_of, quick_ceiling
+from asound_stream.scoring.bounds import heft_of, quick_ceiling
 from asound_stream.scoring.scratch import Scratch
 
 SMALLEST_SKIPPED_OCTAVE = 5  # crowds under 16 cost less to scan than to assume
@@ -35,9 +37,7 @@ def scan(index: Index, entity: int, degree: int, fewest: int, floor: float, scra
     first_skipped, count, heft = len(scratch.octaves), 0.0, 0.0
     while first_skipped > SMALLEST_SKIPPED_OCTAVE:
         octave = scratch.octaves[first_skipped - 1]
-        if octave.count and ceiling(count + octave.count, heft + octave.heft, fewest, 1.0) >= min(
-            floor, floor / 2
-        ):
+        if quick_ceiling(count + octave.count, heft + octave.heft, np.int64(0)) >= min(floor, floor / 2):
             break
         first_skipped, count, heft = first_skipped - 1, count + octave.count, heft + octave.heft
 

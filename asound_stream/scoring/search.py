@@ -1,12 +1,14 @@
 """Searches of the whole population that never build all pairs, and never miss one."""
 
+import math
+
 import numpy as np
 
 from asound_stream.index.jit import Array, kernel, step
 from asound_stream.scoring.bounds import ceiling, quick_ceiling
 from asound_stream.scoring.calibration import Calibration, calibrate, choose_sample, least_ratio, log_odds
 from asound_stream.scoring.firing import Eligible, is_eligible
-from asound_stream.scoring.lockstep import closeness, pair_ratio
+from asound_stream.scoring.lockstep import attainable, closeness, pair_ratio
 from asound_stream.scoring.outlook import Outlook
 from asound_stream.scoring.scan import scan, take_tally
 from asound_stream.scoring.scratch import Scratch, spread
@@ -105,20 +107,17 @@ def _best_matches(
 def _best_match(outlook: Outlook, digests: Array, a: int, scratch: Scratch) -> tuple[int, int]:
     """The closest partner, of equals the one with the lowest digest, and their closeness in steps."""
     ours = outlook.profiles[a]
-    champion, record = a, 0
+    champion, record, record_share = a, 0, 0.0
     for partner in scratch.partners[: scan(outlook.index, a, np.int64(ours.low), np.int64(0), 1e-9, scratch)]:
         b = np.int64(partner)
         theirs = outlook.profiles[b]
         count, heft = take_tally(scratch, b)
-        needed = record if record and digests[b] < digests[champion] else record + 1
-        quick = quick_ceiling(count, heft, np.int64(min(ours.low, theirs.low)))
-        if closeness(quick, ours.own, theirs.own) * STEPS < needed:
+        if quick_ceiling(count, heft, np.int64(min(ours.low, theirs.low))) < record_share * attainable(ours.own, theirs.own):
             continue
+        needed = record if record and digests[b] < digests[champion] else record + 1
         if closeness(_highest_ratio(outlook, a, b, count, heft), ours.own, theirs.own) * STEPS < needed:
             continue
-        steps = int(
-            closeness(pair_ratio(outlook.index, a, b, scratch.matches)[0], ours.own, theirs.own) * STEPS
-        )
+        steps = int(closeness(pair_ratio(outlook.index, a, b, scratch.matches)[0], ours.own, theirs.own) * STEPS)
         if steps >= needed:
-            champion, record = b, steps
+            champion, record, record_share = b, steps, 1 - math.exp(-steps / STEPS)
     return champion, record
