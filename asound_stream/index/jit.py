@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
@@ -46,12 +45,3 @@ def view(function: Function) -> Function:
 
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-
-
-def grown(array: Array, size: int) -> Array:
-    """`array` if it holds `size` elements, or else a longer copy padded with zeros."""
-    if size <= len(array):
-        return array
-    longer = np.zeros(size + size // 2, array.dtype)
-    longer[: len(array)] = array
-    return longer

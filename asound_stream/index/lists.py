@@ -7,7 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from asound_stream.index.jit import Array, Record, grown, kernel, step, view
+from asound_stream.index.jit import Array, Record, kernel, step, view
+from asound_stream.index.memory import copied, grown, zeros
 
 HEAD = np.dtype([("first", "i8"), ("length", "i4"), ("room", "i4"), ("incoming", "i8")])
 
@@ -27,15 +28,13 @@ class Lists(NamedTuple):
         if _relocate(lists, owners):
             return lists
         size = int(lists.heads["length"].sum()) + len(owners)
-        # The spare end costs no memory until it is written.
-        packed = Lists(lists.heads, np.empty(2 * size + 256, self.pool.dtype), np.zeros(1, np.int64))
+        packed = Lists(lists.heads, zeros(2 * size + 256, self.pool.dtype), np.zeros(1, np.int64))
         _repack(lists.pool, packed)
         return packed
 
     def copy(self) -> "Lists":
-        # As bytes, because NumPy copies records field by field.
-        pool = self.pool[: self.used[0]].view(np.uint8).copy().view(self.pool.dtype)
-        return Lists(self.heads.view(np.uint8).copy().view(HEAD), pool, self.used.copy())
+        heads, pool = self.heads, self.pool[: self.used[0]]
+        return Lists(copied(heads, len(heads)), copied(pool, len(pool)), self.used.copy())
 
     def flattened(self) -> tuple[Array, Array]:
         """Every item, and beside it its owner."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, grown, kernel, step
+from asound_stream.index.jit import Array, Record, kernel, step
 from asound_stream.index.lists import Lists, insert, items_of, remove
+from asound_stream.index.memory import grown
 
 FOR_EVER = -1  # the window, when there is none
 NO_TIME = np.iinfo(np.int64).min
@@ -145,7 +146,10 @@ def is_at(index: Index, entity: int, position: int, affiliation: int, last: int)
 def crowd_of(index: Index, stint: Record) -> int:
     if index.totals[0].counted:
         return stint.crowd
-    if index.window != FOR_EVER and index.stirred[stint.affiliation] < END_OF_TIME - stint.last - index.window:
+    if (
+        index.window != FOR_EVER
+        and index.stirred[stint.affiliation] < END_OF_TIME - stint.last - index.window
+    ):
         return stint.crowd  # over before anything changed, as is most of history when events come in order
     return count_present(index, stint)
 

@@ -97,10 +97,10 @@ def calibrate(entities: Array, partners: Array, degrees: Array, best: Array) -> 
     standard_low, standard_high = -np.log(-np.log(QUANTILES))
     scales = (high - low) / (standard_high - standard_low)
     locations = low - scales * standard_low
-    padded = np.pad(scales, 1, "edge")
-    scales = np.maximum((padded[:-2] + padded[2:]) / 4 + scales / 2, SMALLEST_SCALE)
+    middles, sizes = np.array([(np.median(degrees[each]), each.stop - each.start) for each in bins]).T
+    locations, scales = (_smoothed(np.log(middles), sizes, values) for values in (locations, scales))
     # Rounded, so that the last bit of a machine's arithmetic changes no alert.
-    knots = np.round([[np.median(degrees[each]) for each in bins], locations, scales], 6).tolist()
+    knots = np.round([middles, locations, np.maximum(scales, SMALLEST_SCALE)], 6).tolist()
     return Calibration(tuple(knots[0]), tuple(knots[1]), tuple(knots[2]), len(best))
 
 
@@ -121,6 +121,17 @@ def _bins(degrees: Array) -> list[slice]:
         if min(cut - cuts[-1], size - cut) >= SMALLEST_BIN:
             cuts.append(cut)
     return [slice(*ends) for ends in zip(cuts, [*cuts[1:], size], strict=True)]
+
+
+def _smoothed(log_degrees: Array, sizes: Array, values: Array) -> Array:
+    """Local linear regression over about an octave, since one bin's fit is noisy."""
+    smoothed = []
+    for here in log_degrees:
+        weights = sizes * np.exp(-(((log_degrees - here) / math.log(2)) ** 2) / 2)
+        design = np.vander(log_degrees - here, 2)
+        ridge = np.diag([1.0, 0.0])  # a lone bin has no slope
+        smoothed.append(np.linalg.solve(design.T * weights @ design + ridge, design.T * weights @ values)[1])
+    return np.array(smoothed)
 
 
 def _places(labels: Array) -> Array:

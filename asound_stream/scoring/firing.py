@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, grown, kernel, step
+from asound_stream.index.jit import Array, kernel, step
+from asound_stream.index.memory import grown
 from asound_stream.index.names import mix
 from asound_stream.scoring.verdicts import VERDICT
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, kernel
 from asound_stream.index.lists import items_of
+from asound_stream.index.memory import zeros
 from asound_stream.index.stints import NO_TIME, Index, add_all, crowd_of
 from asound_stream.scoring.calibration import Norms, norm_at
 from asound_stream.scoring.lockstep import best_fit
@@ -50,7 +51,7 @@ class Outlook(NamedTuple):
 
     @classmethod
     def _of(cls, before: Index, after: Index, sequence: int) -> "Outlook":
-        outlook = cls(after, np.zeros(len(after.degrees), PROFILE), max(before.entity_count, 1))
+        outlook = cls(after, zeros(len(after.degrees), PROFILE), max(before.entity_count, 1))
         stints = before.stint_count
         spread(after, active(after), lambda some, scratch: _profile(outlook, some, sequence, stints, scratch))
         return outlook

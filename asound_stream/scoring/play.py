@@ -6,7 +6,16 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, add, count_present, crowd_of, degree_of, is_at, list_present, seek
+from asound_stream.index.stints import (
+    Index,
+    add,
+    count_present,
+    crowd_of,
+    degree_of,
+    is_at,
+    list_present,
+    seek,
+)
 from asound_stream.scoring.bounds import ceiling
 from asound_stream.scoring.calibration import Norms, least_ratio
 from asound_stream.scoring.firing import Eligible, is_eligible, mark

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from asound_stream.index.jit import Array
+from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index
 from asound_stream.scoring.lockstep import MATCH
 
@@ -29,8 +30,8 @@ class Scratch(NamedTuple):
     @classmethod
     def of(cls, index: Index) -> "Scratch":
         stints, entities = len(index.histories.pool) + 1, len(index.histories.heads) + 1
-        lists = np.empty(stints, MATCH), np.empty(stints, np.int32), np.empty(entities, np.int32)
-        return cls(*lists, np.zeros(entities, TALLY), np.zeros(33, TALLY))
+        lists = zeros(stints, MATCH), zeros(stints, np.int32), zeros(entities, np.int32)
+        return cls(*lists, zeros(entities, TALLY), zeros(33, TALLY))
 
     def fits(self, index: Index) -> bool:
         return len(self.matches) > len(index.histories.pool) and len(self.tallies) > len(

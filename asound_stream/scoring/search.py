@@ -112,12 +112,16 @@ def _best_match(outlook: Outlook, digests: Array, a: int, scratch: Scratch) -> t
         b = np.int64(partner)
         theirs = outlook.profiles[b]
         count, heft = take_tally(scratch, b)
-        if quick_ceiling(count, heft, np.int64(min(ours.low, theirs.low))) < record_share * attainable(ours.own, theirs.own):
+        if quick_ceiling(count, heft, np.int64(min(ours.low, theirs.low))) < record_share * attainable(
+            ours.own, theirs.own
+        ):
             continue
         needed = record if record and digests[b] < digests[champion] else record + 1
         if closeness(_highest_ratio(outlook, a, b, count, heft), ours.own, theirs.own) * STEPS < needed:
             continue
-        steps = int(closeness(pair_ratio(outlook.index, a, b, scratch.matches)[0], ours.own, theirs.own) * STEPS)
+        steps = int(
+            closeness(pair_ratio(outlook.index, a, b, scratch.matches)[0], ours.own, theirs.own) * STEPS
+        )
         if steps >= needed:
             champion, record, record_share = b, steps, 1 - math.exp(-steps / STEPS)
     return champion, record

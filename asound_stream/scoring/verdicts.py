@@ -7,6 +7,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step
 from asound_stream.index.lists import items_of
+from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index, degree_of
 from asound_stream.scoring.calibration import Norms, log_odds, norm_at
 from asound_stream.scoring.lockstep import MATCH, by_degree, closeness, own_ratio, pair_ratio, weight
@@ -36,7 +37,7 @@ class Findings(NamedTuple):
 
     @classmethod
     def blank(cls, size: int, items: int = STRONGEST) -> "Findings":
-        return cls(np.zeros(size, VERDICT), np.zeros((size, items), ITEM))
+        return cls(zeros(size, VERDICT), zeros(size * items, ITEM).reshape(size, items))
 
     def first(self, count: int) -> "Findings":
         return Findings(self.verdicts[:count].copy(), self.items[:count].copy())
@@ -56,7 +57,7 @@ class Judge:
     def __call__(self, pairs: Array, items: int = 0) -> Findings:
         findings = Findings.blank(len(pairs), items)
         findings.verdicts["a"], findings.verdicts["b"] = pairs.T
-        _judge(self.index, self.norms, self._owns, findings, np.empty(len(self.index.histories.pool), MATCH))
+        _judge(self.index, self.norms, self._owns, findings, zeros(len(self.index.histories.pool), MATCH))
         return findings
 
 

@@ -35,7 +35,7 @@ def look_ahead(index: Index, rows: Array, norms: Norms, eligible: Eligible, bar:
     if outlook is None:
         return None
     outlook.under(norms)
-    limit = 64 + len(rows) // 8
+    limit = 64 + min(len(rows), 4 * index.entity_count)
     parts = spread(
         index,
         active(outlook.index),
