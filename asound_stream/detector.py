@@ -13,7 +13,7 @@ from asound_stream.events import Kind, from_frame, from_record
 from asound_stream.explanation import Explanation, explain
 from asound_stream.index.names import from_arrow, to_arrow
 from asound_stream.index.population import Population, times_of
-from asound_stream.index.pruning import ignored, unwanted
+from asound_stream.index.pruning import clock, ignored, unwanted
 from asound_stream.index.stints import NO_TIME, erase
 from asound_stream.scoring import ranking
 from asound_stream.scoring.firing import Firing
@@ -81,10 +81,13 @@ class Detector:
                     done += count
                 if command < len(batch):
                     self.progress.applied += 1
-                    is_forget = kinds[command] == Kind.FORGET
-                    alerts += (
-                        self._forget(batch["entity"][command].as_py()) if is_forget else self.checkpoint()
-                    )
+                    if kinds[command] == Kind.FORGET:
+                        alerts += self._forget(batch["entity"][command].as_py())
+                    elif kinds[command] == Kind.ATTRIBUTES:  # only groups use them
+                        self.progress.sequence += 1
+                        alerts += [] if self.until_checkpoint else self.checkpoint()
+                    else:
+                        alerts += self.checkpoint()
                     done += 1
         return sorted(alerts, key=alert_order)
 
@@ -214,7 +217,8 @@ class Detector:
     def _prune(self) -> None:
         """Rebuild the population without what has expired or is ignored, which frees the names too."""
         rows = self._population.index.rows()
-        gone = unwanted(self._population, rows, self.settings)
+        self.progress.clock = NO_TIME if self.settings.retention is None else clock(self._population, rows)
+        gone = unwanted(self._population, rows, self.settings, self.progress.clock)
         if gone.any():
             self._adopt(
                 Population(self.settings.window, self._population.named(rows[~gone])), self.firing_pairs()

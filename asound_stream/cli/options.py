@@ -47,6 +47,7 @@ LAYOUT_OPTIONS = {
     "affiliation": ("COLUMN", "The column that holds the affiliation."),
     "link": ("COLUMN", "The column that holds the link, with a row for each member."),
     "time": ("COLUMN", "The column that holds the time."),
+    "attributes": ("A,B,C", "The columns that hold attributes, in a table with a row for each entity."),
     "since": ("TIME", "Read only events at or after this time."),
     "until": ("TIME", "Read only events before this time."),
     "encoding": ("NAME", "The text encoding, if not UTF-8, such as cp1252 or utf-16."),
@@ -115,6 +116,8 @@ def file_options(command: Command) -> Command:
         given = {name: value for name in (*LAYOUT_OPTIONS, "time_format") if (value := options.pop(name))}
         if given.get("separator") in ("tab", r"\t"):
             given["separator"] = "\t"
+        if "attributes" in given:
+            given["attributes"] = tuple(name.strip() for name in given["attributes"].split(","))
         for name in given.keys() & {"since", "until"}:
             given[name] = _parse_bound(name, given[name], given.get("time_format"))
         return command(*arguments, layout=Layout(**given), **options)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from asound_stream.errors import BadInput
+from asound_stream.events import attributes
 from asound_stream.events.layout import Layout
 
 Roles = dict[str, int]  # the position of each role's column
@@ -34,6 +35,8 @@ def find_roles(header: Sequence[str], layout: Layout, needs_time: bool) -> Roles
         if matches:
             roles[role] = matches[0]
 
+    if any(role.startswith(attributes.ROLE) for role in roles):
+        return _attribute_roles(roles, layout)
     if "link" not in roles:
         roles.pop("type", None)
     elif "entity" not in roles and not layout.entity and "entities" in folded:
@@ -53,8 +56,23 @@ def find_roles(header: Sequence[str], layout: Layout, needs_time: bool) -> Roles
         raise MissingColumn(
             f"no column is named {' or '.join(map(repr, missing))}; the columns are {found}. "
             f"Choose with {' and '.join(missing.values())}, or rename them"
+            + (". For a table of attributes, name them with --attributes" if "entity" in roles else "")
         )
     return roles
+
+
+def _attribute_roles(roles: Roles, layout: Layout) -> Roles:
+    if roles.keys() & {"affiliation", "link"}:
+        raise BadInput("attributes go in a table of their own, with no link or affiliation column")
+    wanted = {"entity": layout.entity or "entity"} | _attribute_names(layout)
+    for role in wanted:
+        if role not in roles:
+            raise MissingColumn(f"this table of attributes has no column named {wanted[role]!r}")
+    return roles
+
+
+def _attribute_names(layout: Layout) -> dict[str, str]:
+    return {attributes.ROLE + name: name for name in layout.attributes}
 
 
 def _wanted_names(folded: list[str], layout: Layout) -> dict[str, str]:
@@ -64,7 +82,7 @@ def _wanted_names(folded: list[str], layout: Layout) -> dict[str, str]:
     if chosen := layout.affiliation or layout.link:
         role = "link" if layout.link else "urls" if _fold(chosen) == known.get("urls") else "affiliation"
         names = {"entity": names["entity"], "time": names["time"], "type": "type", role: chosen}
-    return names
+    return names | _attribute_names(layout)
 
 
 def _fold(name: str) -> str:

@@ -15,7 +15,7 @@ from asound_stream.events.schema import EVENTS
 from asound_stream.events.tables import check_table
 from asound_stream.settings import Settings
 
-RECORD_FIELDS = {"entities", "forget", "checkpoint"}  # a frame with one of these was made from JSON events
+RECORD_FIELDS = {"entities", "forget", "checkpoint", "attributes"}  # these mark a frame of JSON events
 
 
 def from_frame(frame: Any, settings: Settings) -> pa.Table:

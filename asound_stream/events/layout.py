@@ -17,6 +17,7 @@ class Layout(msgspec.Struct, frozen=True):
     affiliation: str | None = None
     link: str | None = None
     time: str | None = None
+    attributes: tuple[str, ...] = ()  # a table with these columns describes its entities
     encoding: str = "utf-8"
     separator: str | None = None
     time_format: TimeFormat | None = None

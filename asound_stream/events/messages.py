@@ -89,13 +89,15 @@ def to_json_lines(events: pa.Table) -> list[bytes]:
     """One line for each row, with no line break. They read back as exactly the same rows."""
     lines = []
     columns = (events[name].to_pylist() for name in EVENTS.names)
-    for kind, entity, affiliation, time, link_type in zip(*columns, strict=True):
+    for kind, entity, affiliation, time, link_type, attributes in zip(*columns, strict=True):
         if kind == AFFILIATION:
             record = {"entity": entity, "affiliation": affiliation}
         elif kind == LINK:
             record = {"link": affiliation, "entities": [entity]}
             if link_type is not None:
                 record["type"] = link_type
+        elif kind == Kind.ATTRIBUTES:
+            record = {"entity": entity, "attributes": msgspec.Raw(attributes)}
         else:
             record = {"forget": entity} if kind == Kind.FORGET else {"checkpoint": True}
         if time is not None:

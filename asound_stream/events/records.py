@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from asound_stream.errors import BadInput
+from asound_stream.events.attributes import parse_attributes
 from asound_stream.events.cells import is_missing
 from asound_stream.events.ids import parse_id
 from asound_stream.events.layout import TimeFormat
@@ -16,12 +17,11 @@ from asound_stream.events.schema import EVENTS, Kind
 from asound_stream.events.times import parse_time
 from asound_stream.settings import Settings
 
-Row = tuple[int, str | None, str | None, int | None, str | None]  # the columns of EVENTS
+Row = tuple[Any, ...]  # the columns of EVENTS; nulls at the end may be left off
 
-ROW = pa.struct(EVENTS)
 AFFILIATION, LINK = int(Kind.AFFILIATION), int(Kind.LINK)  # Arrow converts a plain int sooner
-UNSCORED = ("start", "end", "features", "attributes")
-MARKS = ("affiliation", "link", "forget", "checkpoint", *UNSCORED)  # the field that tells an event's kind
+UNSCORED = ("start", "end", "features")
+MARKS = ("affiliation", "link", "forget", "checkpoint", "attributes", *UNSCORED)  # they tell the kind
 RARE_MARKS = frozenset(MARKS) - {"affiliation"}
 
 NO_ENTITY = "the entity is missing or blank"
@@ -34,7 +34,19 @@ def from_record(record: Mapping[str, Any], settings: Settings) -> pa.Table:
 
 
 def table_of(rows: list[Row]) -> pa.Table:
-    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array(rows, ROW))])
+    widths = set(map(len, rows))
+    width = max(widths, default=1)
+    if len(widths) > 1:
+        rows = [row + (None,) * (width - len(row)) for row in rows]
+    return table_from_columns(pa.array(rows, pa.struct(list(EVENTS)[:width])).flatten())
+
+
+def table_from_columns(first: list[pa.Array], **named: pa.Array) -> pa.Table:
+    """Events from their first columns and any later ones by name. The rest are null."""
+    given = dict(zip(EVENTS.names, first, strict=False)) | named
+    size = len(first[0])
+    columns = [given[field.name] if field.name in given else pa.nulls(size, field.type) for field in EVENTS]
+    return pa.Table.from_arrays(columns, schema=EVENTS)
 
 
 def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None) -> list[Row]:
@@ -47,6 +59,9 @@ def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None
         return [(Kind.CHECKPOINT, None, None, parse_time(record.get("time"), time_format), None)]
     if mark == "forget":
         return [(Kind.FORGET, _entity(record[mark]), None, parse_time(record.get("time"), time_format), None)]
+    if mark == "attributes":
+        entity, time = _entity(record.get("entity")), parse_time(record.get("time"), time_format)
+        return [(Kind.ATTRIBUTES, entity, None, time, None, parse_attributes(record[mark]))]
 
     entities = _members(record) if mark == "link" else [_entity(record.get("entity"))]
     affiliation = parse_id(record[mark], mark)
@@ -72,8 +87,8 @@ def _mark_of(record: Mapping[str, Any]) -> str:
     marks = filled or [mark for mark in present if mark not in UNSCORED]
     if not marks:
         raise BadInput(
-            f"an event needs an affiliation, link, forget or checkpoint field; got {brief(list(record))}; "
-            "for a file, name the fields with --entity and --affiliation or --link"
+            "an event needs an affiliation, link, attributes, forget or checkpoint field; "
+            f"got {brief(list(record))}; for a file, name them with --entity and --affiliation or --link"
         )
     return marks[0]
 

@@ -12,14 +12,16 @@ class Kind(IntEnum):
     LINK = 1  # one member of a link, whose id is in `affiliation`
     CHECKPOINT = 2
     FORGET = 3
+    ATTRIBUTES = 6
 
 
 EVENTS = pa.schema(
     [
         ("kind", pa.uint8()),
         ("entity", pa.large_string()),  # null only for a checkpoint
-        ("affiliation", pa.large_string()),  # null only for a checkpoint or a forget
+        ("affiliation", pa.large_string()),  # null for a command or attributes
         ("time", pa.int64()),  # microseconds since 1970 UTC; null if not given
         ("type", pa.large_string()),  # a link's type; null if not given
+        ("attributes", pa.large_string()),  # a JSON object; null for other kinds
     ]
 )

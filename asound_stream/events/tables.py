@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asound_stream.errors import BadInput
+from asound_stream.events import attributes
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.cells import Faults, blame
 from asound_stream.events.ids import parse_ids
 from asound_stream.events.layout import TimeFormat
-from asound_stream.events.records import NO_ENTITY, NO_TIME
-from asound_stream.events.schema import EVENTS, Kind
+from asound_stream.events.records import NO_ENTITY, NO_TIME, table_from_columns
+from asound_stream.events.schema import Kind
 from asound_stream.events.times import parse_times
 
 Cells = dict[str, pa.Array]  # a column for each role
@@ -25,13 +26,16 @@ TWO_KINDS = "the row has both an affiliation and a link; choose the column with 
 def check_table(cells: Cells, needs_time: bool, time_format: TimeFormat | None, locate: Locate) -> Batch:
     cells, source_rows = _one_row_per_stint({role: _plain(column) for role, column in cells.items()})
     faults: Faults = {}
-    events = _convert(cells, needs_time, time_format, faults)
-    if not faults and not events["affiliation"].null_count:
+    if any(role.startswith(attributes.ROLE) for role in cells):
+        events, filled = _convert_attributes(cells, time_format, faults), "attributes"
+    else:
+        events, filled = _convert(cells, needs_time, time_format, faults), "affiliation"
+    if not faults and not events[filled].null_count:
         return Batch(events, [])
 
     reasons = {int(source_rows[row]): faults[row] for row in sorted(faults, reverse=True)}
     good = ~np.isin(source_rows, list(reasons))
-    kept = good & events["affiliation"].is_valid().to_numpy()
+    kept = good & events[filled].is_valid().to_numpy()
     kept_rows = source_rows[kept]
     rejects = []
     for row, reason in sorted(reasons.items()):
@@ -62,7 +66,17 @@ def _convert(cells: Cells, needs_time: bool, time_format: TimeFormat | None, fau
     if needs_time:
         blame(pc.and_(time.is_null(), affiliation.is_valid()), NO_TIME, faults)
     kind = np.where(is_link.to_numpy(zero_copy_only=False), np.uint8(Kind.LINK), np.uint8(Kind.AFFILIATION))
-    return pa.Table.from_arrays([pa.array(kind), entity, affiliation, time, link_type], schema=EVENTS)
+    return table_from_columns([pa.array(kind), entity, affiliation, time, link_type])
+
+
+def _convert_attributes(cells: Cells, time_format: TimeFormat | None, faults: Faults) -> pa.Table:
+    entity = parse_ids(cells["entity"], "entity", faults)
+    blame(entity.is_null(), NO_ENTITY, faults)
+    time = parse_times(cells.get("time", pa.nulls(len(entity), pa.large_string())), time_format, faults)
+    kind = pa.array(np.full(len(entity), Kind.ATTRIBUTES, np.uint8))
+    return table_from_columns(
+        [kind, entity], time=time, attributes=attributes.parse_attribute_columns(cells, faults)
+    )
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:

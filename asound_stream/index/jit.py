@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,20 +15,19 @@ Record = Any  # one element of a structured array; kernels read its fields as at
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _cache_folder() -> Path:
+@cache
+def _cache_folder(model: str) -> Path:
     # Numba checks only a kernel's own file, so after an upgrade it would keep stale copies of callees.
     package = Path(__file__).parent.parent
-    sources = sorted([*package.glob("index/*.py"), *package.glob("scoring/*.py")])
+    sources = sorted([*package.glob("index/*.py"), *package.glob(f"{model}/*.py")])
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("asound-stream")) / digest[:16]
 
 
-CACHE = _cache_folder()
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It cannot allocate, and so pays for no reference counts."""
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    folder = _cache_folder("groups" if ".groups." in function.__module__ else "scoring")
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:

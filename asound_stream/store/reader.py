@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
+from asound_stream.errors import AsoundError
 from asound_stream.events import EVENTS, Kind
 from asound_stream.settings import MODEL_VERSION, Settings
 from asound_stream.store import journal
@@ -80,14 +81,16 @@ class Reader:
         position.rejected += len(journal.unpack_table(batch.rejects, journal.REJECTS, expected))
         self.oldest = min(self.oldest or batch.oldest, batch.oldest)
         events = journal.unpack_table(batch.events, EVENTS, expected)
+        if not np.isin(events["kind"].to_numpy(), list(Kind)).all():
+            raise AsoundError(f"journal offset {offset} holds a newer kind of event; upgrade asound-stream")
         return self._timed(events, offset) if self.settings.needs_time else events
 
     def _timed(self, events: pa.Table, offset: int) -> pa.Table:
         """Ingest rejects events with no time too, but it may have run under other settings."""
         if not events["time"].null_count:
             return events
-        is_command = np.isin(events["kind"].to_numpy(), (Kind.CHECKPOINT, Kind.FORGET))
-        timed = events.filter(is_command | events["time"].is_valid().to_numpy())
+        timeless = np.isin(events["kind"].to_numpy(), (Kind.CHECKPOINT, Kind.FORGET, Kind.ATTRIBUTES))
+        timed = events.filter(timeless | events["time"].is_valid().to_numpy())
         if rejected := len(events) - len(timed):
             log.warning("rejected events that have no time", extra={"offset": offset, "events": rejected})
             self.position.rejected += rejected

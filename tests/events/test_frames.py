@@ -23,7 +23,7 @@ every_frame = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 
 def rows(events):
     assert events.schema == EVENTS
-    return [tuple(row.values()) for row in events.to_pylist()]
+    return [tuple(row.values())[:5] for row in events.to_pylist()]
 
 
 @every_frame

@@ -1,12 +1,12 @@
 import json
 
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asound_stream.events import EVENTS, Kind, from_messages, to_json_lines
 from asound_stream.events.limits import LARGEST_LINK, LARGEST_MESSAGE, LONGEST_ID, LONGEST_LINE, MOST_LINES
+from asound_stream.events.records import table_of
 from asound_stream.events.times import EARLIEST, LATEST
 from asound_stream.settings import Settings
 
@@ -20,7 +20,7 @@ def check(*messages, **given):
 
 def rows(batch):
     assert batch.events.schema == EVENTS
-    return [tuple(row.values()) for row in batch.events.to_pylist()]
+    return [tuple(row.values())[:5] for row in batch.events.to_pylist()]
 
 
 def test_every_kind_of_event():
@@ -76,7 +76,7 @@ REFUSALS = {
     "text or a whole number": b'{"entity": true, "affiliation": "x"}',
     "start and end": b'{"entity": "a", "affiliation": "x", "start": 1, "end": 2}',
     "with features": b'{"entity": "a", "features": {"weight": 1}}',
-    "with attributes": b'{"entity": "a", "attributes": {"city": "Leeds"}}',
+    "attributes must be an object": b'{"entity": "a", "attributes": "Leeds"}',
     "both affiliation and forget": b'{"entity": "a", "affiliation": "x", "forget": "a"}',
     "must be true": b'{"checkpoint": false}',
     "must be a list": b'{"link": "l", "entities": "ann"}',
@@ -113,7 +113,7 @@ ROWS = st.one_of(
 @seeded
 @given(st.lists(ROWS, min_size=1, max_size=5))
 def test_json_lines_read_back_exactly(expected):
-    lines = to_json_lines(pa.Table.from_struct_array(pa.array(expected, pa.struct(EVENTS))))
+    lines = to_json_lines(table_of(expected))
     assert len(lines) == len(expected)
     assert rows(check(*lines)) == rows(check(b"\n".join(lines))) == expected
 
