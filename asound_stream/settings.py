@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from asound_stream.errors import BadSetting
+from asound_stream.scorers import SCORERS
 
 MODEL_VERSION = 1  # raise it whenever the same events and settings would give other alerts
-SCORERS = ("lockstep",)
 SECOND = 1_000_000  # times and durations are whole microseconds
 UNITS = {
     "w": 604_800 * SECOND,
@@ -25,17 +25,22 @@ LONGEST_DURATION = 365_000 * UNITS["d"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    scorer: str = "lockstep"
+    scorer: str | None = None  # None leaves the choice to the first event that can be scored
     threshold: float = 0.95
     window: int | None = None
     retention: int | None = None
     namespace: str = "asound"
     ignore_affiliation: tuple[str, ...] = ()
     ignore_entity: tuple[str, ...] = ()
+    similarity: float | None = None  # MixedPairs' s or the Gaussian t; None learns it
+    min_shared: int = 3  # jobs, for the scorers of dated stints
+    flip: bool = False
+    subset: Literal["rarest", "commonest", "random"] | None = None
 
     def __post_init__(self) -> None:
-        if self.scorer not in SCORERS:
+        if self.scorer is not None and self.scorer not in SCORERS:
             raise BadSetting(f"unknown scorer {self.scorer!r}; choose from {', '.join(SCORERS)}")
+        self._check_scorer_options()
         if not 0.5 <= self.threshold < 1:
             raise BadSetting(
                 f"threshold is a posterior from 0.5 up to, not including, 1; got {self.threshold}"
@@ -44,6 +49,42 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise BadSetting(
                 f"namespace takes up to 100 letters, digits, '_', '.' or '-'; got {self.namespace!r}"
             )
+
+    def _check_scorer_options(self) -> None:
+        scorer = self.known_scorer
+        reads = scorer and SCORERS[scorer].input
+        is_measure = reads == "affiliations" and scorer != "lockstep"
+        unused = {
+            "window": self.window is not None and reads != "affiliations",
+            "similarity": self.similarity is not None
+            and scorer != "mixed-pairs"
+            and reads not in (None, "features"),
+            "min_shared": self.min_shared != 3 and reads not in (None, "dated stints"),
+            "flip": self.flip and not is_measure,
+            "subset": self.subset is not None and not is_measure,
+        }
+        for name in filter(unused.get, unused):
+            raise BadSetting(f"{name} does not apply to {scorer or 'the default scorers'}")
+        if self.window is not None and (self.flip or self.subset):
+            raise BadSetting(
+                "flip and subset go by how many entities hold an affiliation, so they take no window"
+            )
+        most = 1 if scorer == "mixed-pairs" else 1_000
+        if self.similarity is not None and not 1e-6 <= self.similarity < most:
+            raise BadSetting(
+                f"similarity is from 0.000001 up to, not including, {most}; got {self.similarity}"
+            )
+        if not 1 <= self.min_shared <= 1_000:
+            raise BadSetting(f"min_shared is from 1 to 1000; got {self.min_shared}")
+
+    @property
+    def known_scorer(self) -> str | None:
+        """The scorer, if the settings alone decide it."""
+        return self.scorer or (None if self.window is None else "lockstep")
+
+    @property
+    def alerts(self) -> bool:
+        return self.scorer is None or (SCORERS[self.scorer].alerts and self.subset is None)
 
     @classmethod
     def parse(cls, /, **given: Any) -> "Settings":

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from asound_stream.errors import BadInput, BadSetting
-from asound_stream.settings import SCORERS, Settings
+from asound_stream.scorers import SCORERS
+from asound_stream.settings import Settings
 
 Command = Callable[..., Any]
 
@@ -31,7 +32,11 @@ class Id(click.types.StringParamType):
 
 
 SETTINGS_OPTIONS = (
-    _setting("scorer", f"How pairs are scored: {', '.join(SCORERS)}.", metavar="NAME"),
+    _setting(
+        "scorer",
+        f"By default lockstep, career or gaussian, as the events suit. Any of: {', '.join(SCORERS)}.",
+        metavar="NAME",
+    ),
     _setting(
         "threshold", f"The posterior at which a pair fires; {DEFAULTS.threshold} by default.", type=float
     ),
@@ -40,6 +45,14 @@ SETTINGS_OPTIONS = (
     _setting("namespace", f"The population's name; {DEFAULTS.namespace} by default.", metavar="NAME"),
     _setting("ignore_affiliation", "An affiliation to leave out. Repeatable.", type=Id(), multiple=True),
     _setting("ignore_entity", "An entity to leave out. Repeatable.", type=Id(), multiple=True),
+    _setting("similarity", "The s of mixed-pairs or the t of gaussian; learned by default.", type=float),
+    _setting("min_shared", f"The jobs that a pair must share; {DEFAULTS.min_shared} by default.", type=int),
+    _setting("flip", "Count lacking what most entities hold as holding it.", is_flag=True, default=None),
+    _setting(
+        "subset",
+        "Rank on a quarter of the affiliations.",
+        type=click.Choice(["rarest", "commonest", "random"]),
+    ),
     _setting("config", "A TOML file of settings.", type=click.Path(dir_okay=False, path_type=Path)),
 )
 LAYOUT_OPTIONS = {

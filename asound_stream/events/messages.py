@@ -89,7 +89,7 @@ def to_json_lines(events: pa.Table) -> list[bytes]:
     """One line for each row, with no line break. They read back as exactly the same rows."""
     lines = []
     columns = (events[name].to_pylist() for name in EVENTS.names)
-    for kind, entity, affiliation, time, link_type, attributes in zip(*columns, strict=True):
+    for kind, entity, affiliation, time, link_type, attributes, *_ in zip(*columns, strict=True):
         if kind == AFFILIATION:
             record = {"entity": entity, "affiliation": affiliation}
         elif kind == LINK:

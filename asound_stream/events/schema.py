@@ -12,6 +12,8 @@ class Kind(IntEnum):
     LINK = 1  # one member of a link, whose id is in `affiliation`
     CHECKPOINT = 2
     FORGET = 3
+    STINT = 4  # dated: its start is in `time`
+    FEATURES = 5
     ATTRIBUTES = 6
 
 
@@ -23,5 +25,7 @@ EVENTS = pa.schema(
         ("time", pa.int64()),  # microseconds since 1970 UTC; null if not given
         ("type", pa.large_string()),  # a link's type; null if not given
         ("attributes", pa.large_string()),  # a JSON object; null for other kinds
+        ("end", pa.int64()),  # a dated stint's; null while it is open
+        ("features", pa.map_(pa.large_string(), pa.float64())),  # finite values only; null for other kinds
     ]
 )
