@@ -21,6 +21,7 @@ FIRST_CHECKPOINT = 256
 class Progress(msgspec.Struct):
     sequence: int = 0
     time: int = NO_TIME  # of the last row that had one
+    clock: int = NO_TIME  # the stream's own time when retention was last applied
     applied: int = 0
     repeated: int = 0
     ignored: int = 0  # a part of `applied`

@@ -24,25 +24,28 @@ def ignored(events: pa.RecordBatch, settings: Settings) -> Array:
     return marks
 
 
-def unwanted(population: Population, rows: Array, settings: Settings) -> Array:
+def unwanted(population: Population, rows: Array, settings: Settings, now: int) -> Array:
     """Marks the stints that have expired or are on an ignore list."""
     marks = np.zeros(len(rows), bool)
     if len(rows) and (settings.ignore_entity or settings.ignore_affiliation):
         marks |= np.concatenate([ignored(chunk, settings) for chunk in population.named(rows)])
     dated = rows["last"] != NO_TIME  # all of them, unless the retention was set later
     if settings.retention is not None and dated.any():
-        horizon = _clock(population, rows[dated]) - settings.retention - (settings.window or 0)
+        horizon = now - settings.retention - (settings.window or 0)
         marks |= dated & (rows["last"] < horizon)
     return marks
 
 
-def _clock(population: Population, rows: Array) -> int:
+def clock(population: Population, rows: Array) -> int:
     """The stream's own time: the median of its newest stints, so that no stray date can move it."""
-    order = np.argsort(rows["last_sequence"])
+    dated = np.flatnonzero(rows["last"] != NO_TIME)
+    if not len(dated):
+        return NO_TIME
+    order = dated[np.argsort(rows["last_sequence"][dated])]
     affiliations, times = rows["affiliation"][order], rows["last"][order]
     # A link is one event, however many members it has.
     votes = (population.affiliations.kinds(affiliations) != Kind.LINK) | (
         np.diff(affiliations, prepend=-1) != 0
     )
-    newest = np.sort(times[votes][-max(CLOCK_VOTES, len(rows) // 20) :])
+    newest = np.sort(times[votes][-max(CLOCK_VOTES, len(dated) // 20) :])
     return int(newest[(len(newest) - 1) // 2])
