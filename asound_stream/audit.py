@@ -59,6 +59,7 @@ class Replay:
         self.reader, self.end, self.stop = reader, end, stop
         self.detector = Detector(reader.settings, shard=shard, record=True)
         self.stopped_early = False
+        self.expired = 0  # how many of the first alerts the retention has taken from Redis
         self._alerts: list[Alert] = []
         self._forgotten: list[tuple[str, int]] = []
 
@@ -114,7 +115,9 @@ class Audit:
         """Raise the first difference between a shard and the journal, as far as it has read."""
         if self.layout.model != MODEL_VERSION:
             raise OtherModel(self.layout.model)
-        head, stored = self._snapshot(shard)
+        head, stored, gone = self.database.snapshot(shard)
+        if head is None:
+            raise AsoundError(f"shard {shard} has stored nothing yet; is its worker running?")
         share = shard, self.layout.shards
         replay = await Replay(Reader.start(self.settings), head.position.offset, self.stop, share).run(
             self.broker
@@ -126,6 +129,7 @@ class Audit:
                 f"the journal up to offset {head.position.offset - 1} is not what shard {shard} read: "
                 f"its hash chain ends in {replay.reader.position.chain}, not {head.position.chain}"
             )
+        replay.expired = min(gone, head.ageing.expired, len(replay.alerts()))
         compare_alerts(stored, replay)
         if not replay.stopped_early:
             compare_counts(head, replay)
@@ -158,12 +162,6 @@ class Audit:
             first = None
             yield lines_of(step)
 
-    def _snapshot(self, shard: int) -> tuple[Head, list[Alert]]:
-        head, alerts = self.database.snapshot(shard)
-        if head is None:
-            raise AsoundError(f"shard {shard} has stored nothing yet; is its worker running?")
-        return head, alerts
-
 
 def lines_of(step: Step) -> bytes:
     if isinstance(step, journal.IdleCheckpoint):
@@ -179,7 +177,7 @@ def lines_of(step: Step) -> bytes:
 
 def compare_alerts(stored: list[Alert], replay: Replay) -> None:
     """A shard stores alerts in the order that it raises them, so the lists must be equal."""
-    replayed = replay.alerts()
+    replayed = replay.alerts()[replay.expired :]
     if replay.stopped_early:
         sequence = replay.detector.progress.sequence
         extra = [alert for alert in stored[len(replayed) :] if alert.sequence < sequence]

@@ -1,10 +1,13 @@
 """One process of the service: its checks at start, its agents, and its way out."""
 
 import asyncio
+import ctypes
 import logging
 import signal
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
+
+import pyarrow as pa
 
 from asound_agents import endpoints, metrics
 from asound_agents.ingest import Ingest
@@ -20,7 +23,15 @@ from asound_stream.store.shard import claim
 
 log = logging.getLogger(__name__)
 
+M_ARENA_MAX = -8  # from glibc's malloc.h
 GRACE = 5  # seconds to leave the consumer groups, which lets a standby take over at once
+
+
+def share_one_heap() -> None:
+    """With a heap for each thread and one for Arrow, each would hold on to its own peak."""
+    pa.set_memory_pool(pa.system_memory_pool())
+    with suppress(OSError):
+        ctypes.CDLL("libc.so.6").mallopt(M_ARENA_MAX, 1)
 
 
 @dataclass
@@ -36,6 +47,7 @@ class Worker:
 
     async def run(self) -> None:
         """Until SIGTERM, SIGINT or a failure. Any moment is safe to stop at, so nothing is flushed."""
+        share_one_heap()
         working = asyncio.create_task(self._work())
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, working.cancel)
@@ -55,11 +67,13 @@ class Worker:
                 self.apps.append(Scoring(broker, self.database, self.settings, self.shard).app)
             stack.push_async_callback(self._leave_groups)
             log.info("started", extra={"namespace": broker.namespace, "roles": self.roles})
-            await asyncio.gather(self._watch_lag(broker), *(app.work() for app in self.apps))
+            watches = self._watch_kafka(broker), self._watch_redis()
+            await asyncio.gather(*watches, *(app.work() for app in self.apps))
 
     async def _prepare(self) -> Broker:
         scores = "score" in self.roles
         if scores:
+            await patiently(self.database.refuse_eviction)
             await patiently(claim, self.database, self.settings, self.shard[1])
         broker = await patiently(Broker.open, self.kafka, self.settings.namespace)
         limits = await patiently(broker.prepare_topics, *TOPICS)
@@ -74,11 +88,15 @@ class Worker:
             await patiently(broker.append, SettingsChange(self.settings))
         return broker
 
-    async def _watch_lag(self, broker: Broker) -> None:
-        """Consumers retry in silence, so this is also how an idle worker notices an outage."""
+    async def _watch_redis(self) -> None:
+        while "score" in self.roles:
+            await patiently(self.database.stored_layout)
+            await asyncio.sleep(2)
+
+    async def _watch_kafka(self, broker: Broker) -> None:
+        """Measure the lag. Consumers retry in silence, so this is also how an outage comes to light."""
         while True:
             await patiently(broker.bounds, "journal")
-            await patiently(self.database.stored_layout)
             for app in self.apps:
                 name = app.source.rpartition(".")[2]
                 cursors = {each: app.cursors[each] for each in app.partitions() & app.cursors.keys()}

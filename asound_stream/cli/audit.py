@@ -109,10 +109,11 @@ async def verify(audit: "Audit") -> None:
     for shard in range(audit.layout.shards):
         replay = await audit.verify(shard)
         position = replay.reader.position
+        expired = f" The {replay.expired:,} alerts before them have expired." if replay.expired else ""
         click.echo(
-            f"Shard {shard}/{audit.layout.shards}: all {len(replay.alerts()):,} alerts up to sequence "
-            f"{replay.detector.progress.sequence:,} agree with the journal. The hash chain over its "
-            f"{position.offset:,} records ends in {position.chain}."
+            f"Shard {shard}/{audit.layout.shards}: all {len(replay.alerts()) - replay.expired:,} alerts "
+            f"up to sequence {replay.detector.progress.sequence:,} agree with the journal.{expired} "
+            f"The hash chain over {position.offset:,} records ends in {position.chain}."
         )
 
 

@@ -38,7 +38,7 @@ def send(
 
     async def publish() -> None:
         nonlocal sent, rejected
-        async with aclosing(await Broker.open(kafka, settings.namespace)) as broker:
+        async with aclosing(await Broker.open(kafka, settings.namespace, idempotent=True)) as broker:
             await broker.prepare_topics("events")
             for batch in read(files, settings, layout, skip_bad_rows=skip_bad_rows):
                 for reject in batch.rejects:

@@ -86,18 +86,21 @@ class Kafka:
 class Broker:
     """The topics of one namespace, by their short names."""
 
-    def __init__(self, kafka: Kafka, namespace: str) -> None:
+    def __init__(self, kafka: Kafka, namespace: str, idempotent: bool) -> None:
         self.kafka = kafka
         self.namespace = namespace
-        self.producer = AIOKafkaProducer(**kafka.client_options(), acks="all", max_batch_size=2**18)
+        self.producer = AIOKafkaProducer(
+            **kafka.client_options(), acks="all", enable_idempotence=idempotent, max_batch_size=2**18
+        )
         self.consumer = AIOKafkaConsumer(
             **kafka.client_options(), auto_offset_reset="none", fetch_max_wait_ms=50
         )
 
     @classmethod
-    async def open(cls, kafka: Kafka, namespace: str) -> "Broker":
+    async def open(cls, kafka: Kafka, namespace: str, *, idempotent: bool = False) -> "Broker":
+        """Events need `idempotent` writes. All else may be written twice, since it has a key or a range."""
         await kafka.reach()
-        broker = cls(kafka, namespace)
+        broker = cls(kafka, namespace, idempotent)
         try:
             with kafka.errors():
                 await broker.producer.start()

@@ -83,6 +83,18 @@ class Database:
             )
         return msgspec.json.decode(stored, type=Layout)
 
+    def refuse_eviction(self) -> None:
+        with self.errors():
+            try:
+                policy = self.client.info("memory").get("maxmemory_policy", "")
+            except exceptions.ResponseError:  # INFO is not allowed, or not known
+                return
+        if policy.startswith("allkeys"):
+            raise AsoundError(
+                f"Redis at {self.address} has maxmemory-policy {policy}, and would drop state when full; "
+                "set it to noeviction"
+            )
+
     def how_to_rebuild(self) -> str:
         return (
             f"To rebuild from the journal, stop the workers, then delete the keys {self.namespace}:* "
@@ -135,19 +147,20 @@ class Database:
         if None in bodies:
             raise Unavailable("Redis", self.address, f"{keys.alerts} lacks an alert that the stream lists")
         return [
-            StoredAlert(int(place.partition(b"-")[0]), decode_alert(body), int(fields[b"oldest"]))
+            StoredAlert(number_at(place), decode_alert(body), int(fields[b"oldest"]))
             for (place, fields), body in zip(entries, bodies, strict=True)
         ]
 
-    def snapshot(self, shard: int) -> tuple[Head | None, list[Alert]]:
-        """A shard's head and its alerts in the order they were stored, all at one moment."""
+    def snapshot(self, shard: int) -> tuple[Head | None, list[Alert], int]:
+        """At one moment: a shard's head, its alerts in order, and how many before them are gone."""
         keys = self.keys(shard)
         with self.errors():
             read = self.client.pipeline().get(keys.head).xrange(keys.stream).hgetall(keys.alerts)
             head, entries, bodies = read.execute()
         ids = [fields[b"id"] for _, fields in entries]
         unlisted = bodies.keys() - set(ids)
-        return decode_head(head), [decode_alert(bodies[id]) for id in (*ids, *unlisted) if id in bodies]
+        alerts = [decode_alert(bodies[id]) for id in (*ids, *unlisted) if id in bodies]
+        return decode_head(head), alerts, number_at(entries[0][0]) - 1 if entries else 0
 
     def read_state(self, shard: int, pairs_of: Sequence[int]) -> tuple[bytes | None, list[bytes], list[Pair]]:
         """A shard's head and stints, and some shards' firing pairs, all at one moment."""
@@ -175,6 +188,10 @@ class Database:
         present = set(compress(names, degrees))
         pairs = [pair for pair in pairs if pair.a in present and pair.b in present]
         return Detector.restore(head.settings, head.progress, stints, pairs)
+
+
+def number_at(place: bytes) -> int:
+    return int(place.partition(b"-")[0])
 
 
 def decode_head(stored: bytes | None) -> Head | None:

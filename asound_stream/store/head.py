@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from asound_stream.settings import MODEL_VERSION, Settings
 from asound_stream.state import Progress
+from asound_stream.store.ageing import Ageing
 
 if TYPE_CHECKING:
     from asound_stream.detector import Detector
@@ -57,6 +58,7 @@ class Head(msgspec.Struct, frozen=True):
     firing: int
     stints: int
     entities: int
+    ageing: Ageing = Ageing()
 
     @classmethod
     def of(cls, detector: "Detector", position: Position, alerts: int) -> "Head":

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from asound_stream.events import EVENTS, Reject, from_messages
+from asound_stream.events import Reject, from_messages
 from asound_stream.settings import Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import LARGEST_MESSAGE
@@ -36,7 +36,7 @@ class Packed(NamedTuple):
 
 def pack(source: Source, messages: Sequence[Message], settings: Settings) -> list[Packed]:
     """Records that cover the source's range in order, each of whole messages and small enough for Kafka."""
-    events, rejects = check(messages, settings)
+    events, rejects = _check(messages, settings)
     packed = _packed(source, messages, events, rejects)
     if len(packed.record) <= LARGEST_MESSAGE:
         return [packed]
@@ -49,21 +49,11 @@ def pack(source: Source, messages: Sequence[Message], settings: Settings) -> lis
     return pack(first, messages[:half], settings) + pack(second, messages[half:], settings)
 
 
-def check(messages: Sequence[Message], settings: Settings) -> tuple[pa.Table, list[Reject]]:
-    batches = [from_messages([message.value], settings) for message in messages]
-    rejects = []
-    for index, batch in enumerate(batches):
-        rejects += [msgspec.structs.replace(reject, message=index) for reject in batch.rejects]
-        if batch.blank:
-            value = messages[index].value or b""
-            lines = enumerate(value.split(b"\n"), 1)
-            blanks = [each for each in lines if from_messages([each[1]], settings).blank] or [(1, value)]
-            rejects += [Reject("", "the affiliation is blank", raw, 0, index, line) for line, raw in blanks]
-    events = pa.concat_tables([EVENTS.empty_table(), *(batch.events for batch in batches)])
-    offsets = np.repeat(
-        np.array([each.offset for each in messages], np.int64), [len(each.events) for each in batches]
-    )
-    return events.append_column("offset", pa.array(offsets)), rejects
+def _check(messages: Sequence[Message], settings: Settings) -> tuple[pa.Table, list[Reject]]:
+    batch = from_messages([message.value for message in messages], settings)
+    offsets = np.array([message.offset for message in messages], np.int64).repeat(batch.sizes or 0)
+    rejects = sorted([*batch.rejects, *batch.blanks], key=lambda reject: (reject.message, reject.line))
+    return batch.events.append_column("offset", pa.array(offsets)), rejects
 
 
 def _packed(source: Source, messages: Sequence[Message], events: pa.Table, rejects: list[Reject]) -> Packed:

@@ -15,12 +15,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from asound_stream.alerts import Alert
 from asound_stream.detector import Detector
 from asound_stream.errors import AsoundError
+from asound_stream.index.stints import NO_TIME
 from asound_stream.settings import Settings, format_duration
 from asound_stream.state import Changes
+from asound_stream.store.ageing import Ageing
 from asound_stream.store.database import Database, decode_alert, decode_head
 from asound_stream.store.errors import Fenced
 from asound_stream.store.head import Head, Layout
@@ -71,20 +74,28 @@ class Shard:
             self.detector = Detector.restore(
                 head.settings, head.progress, stints, pairs, shard=shard, record=True
             )
-        self.alert_count = head.alerts if head else 0
+        self.alert_count, self.ageing = (head.alerts, head.ageing) if head else (0, Ageing())
+        if head and (head.stints, head.firing) != (self.detector.stint_count, len(pairs)):
+            raise AsoundError(
+                f"{self.keys.head} counts {head.stints:,} stints and {head.firing:,} firing pairs, but Redis "
+                f"holds {self.detector.stint_count:,} and {len(pairs):,}. {database.how_to_rebuild()}"
+            )
 
     def is_current(self) -> bool:
         with self.database.errors():
             return self.database.client.get(self.keys.head) == self.stored_head
 
     def head(self) -> Head:
-        return Head.of(self.detector, self.reader.position, self.alert_count)
+        return replace(Head.of(self.detector, self.reader.position, self.alert_count), ageing=self.ageing)
 
     def apply(self, steps: Iterable[Step]) -> Commit:
         """Take the steps that `self.reader` has just read, in memory only."""
         alerts = [alert for step in steps for alert in take_step(self.detector, step)]
         changes = self.detector.take_changes()
         self.alert_count += len(alerts)
+        clock, retention = self.detector.progress.clock, self.detector.settings.retention
+        if retention is not None and clock != NO_TIME:
+            self.ageing = self.ageing.advanced(clock, self.alert_count, retention)
         oldest, self.reader.oldest = self.reader.oldest or 0, None
         return Commit(self.head(), changes, redact(alerts, changes.forgotten), oldest)
 
@@ -94,12 +105,16 @@ class Shard:
         with self.database.errors(), self.database.client.pipeline() as transaction:
             self._fence(transaction)
             redacted = self._redacted_alerts(commit.changes.forgotten)
+            expired = self._expired_alerts(commit.head.ageing.expired)
             transaction.multi()
             transaction.set(self.database.layout_key, encode(self.layout), nx=True)
             self._write_changes(transaction, commit.changes)
             put(transaction, self.keys.alerts, {each.id: encode(each) for each in redacted + commit.alerts})
             for number, alert in enumerate(commit.alerts, commit.head.alerts - len(commit.alerts) + 1):
                 transaction.xadd(self.keys.stream, {"id": alert.id, "oldest": commit.oldest}, f"{number}-0")
+            if expired:
+                transaction.xdel(self.keys.stream, *expired.keys())
+                transaction.hdel(self.keys.alerts, *expired.values())
             transaction.set(self.keys.head, head)
             transaction.execute()
         self.stored_head = head
@@ -120,6 +135,13 @@ class Shard:
         if changes.resolved:
             transaction.hdel(keys.pairs, *map(encode, changes.resolved))
         put(transaction, keys.pairs, {encode((pair.a, pair.b)): encode(pair) for pair in changes.pairs})
+
+    def _expired_alerts(self, number: int) -> dict[bytes, bytes]:
+        """The ids of the relayed alerts up to that number, by their place in the stream."""
+        if not number or not (number := min(number, int(self.database.client.get(self.keys.relayed) or 0))):
+            return {}
+        entries = self.database.client.xrange(self.keys.stream, max=f"{number}-0", count=100_000)
+        return {place: fields[b"id"] for place, fields in entries}
 
     def _redacted_alerts(self, forgotten: list[tuple[str, int]]) -> list[Alert]:
         if not forgotten:

@@ -3,11 +3,13 @@
 import base64
 import json
 import signal
+import socket
 
 import pytest
 
 from asound_stream.events import to_json_lines
 from asound_stream.worlds import social
+from tests.servers import Redis
 from tests.service.system import json_lines, only_real
 
 LINES = to_json_lines(social(6000, seed=1, tied=0.1)[0])
@@ -189,7 +191,7 @@ def test_events_that_expired_unread_stop_ingest_until_the_operator_accepts_the_l
 
 
 @only_real
-def test_aborted_transactions_are_left_out(system):
+def test_every_codec_is_read_and_aborted_transactions_are_left_out(system):
     system.create_topic("events")
     producer = type(system.producer)(system.client_options | {"transactional.id": system.namespace})
     producer.init_transactions()
@@ -204,3 +206,23 @@ def test_aborted_transactions_are_left_out(system):
         end()
     system.wait_until(lambda: system.head() and system.head()["position"]["sources"].get("0") == 33)
     assert system.accounted_for() == 20
+
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        system.producer = type(producer)(system.client_options | {"compression.type": codec})
+        system.publish([b"\n".join(LINES[:100])])
+    system.wait_for_events(420)
+
+
+@only_real
+def test_a_redis_that_evicts_is_refused(system):
+    with Redis("--maxmemory-policy", "allkeys-lru") as evicting:
+        system.redis_url = evicting.url
+        assert "set it to noeviction" in system.run("worker", exit_code=1).stderr
+
+
+def test_commands_say_what_they_cannot_reach_or_find(system):
+    assert f"holds no namespace '{system.namespace}'" in system.run("status", exit_code=1).stderr
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        system.kafka = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert f"Kafka at {system.kafka} is unavailable" in system.run("audit", exit_code=3).stderr

@@ -1,6 +1,6 @@
 import asyncio
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
@@ -58,6 +58,30 @@ def test_the_first_alert_that_differs_is_named(written, database, stop):
 def test_an_alert_stored_twice_shows(written, database):
     database.client.xadd("asound:0:stream", {"id": database.snapshot(0)[1][0].id})
     with pytest.raises(Mismatch, match="stored twice"):
+        verify(written, database)
+
+
+def test_old_alerts_leave_once_relayed_and_only_those_may_be_missing(database, monkeypatch):
+    monkeypatch.setattr("asound_stream.store.ageing.KEPT", 2)
+    settings = Settings.parse(window="60s", retention="4d")
+    written = in_batches(settings)
+    for end in range(1, len(written) + 1):
+        score(database, written[:end])
+    head, raised, gone = database.snapshot(0)
+    assert (gone, len(raised)) == (0, head.alerts)
+
+    database.mark_relayed(0, head.alerts)
+    score(database, written)
+    _, kept, gone = database.snapshot(0)
+    assert kept == raised[gone:]
+    assert 0 < gone < head.alerts
+    assert raised[gone - 1].time < kept[-1].time - timedelta(days=4)
+    assert verify(written, database).expired == gone
+    verify(written, database, sequence=1)
+
+    database.client.xdel("asound:0:stream", f"{gone + 1}-0")
+    database.client.hdel("asound:0:alerts", kept[0].id)
+    with pytest.raises(Mismatch, match=rf"{kept[0].id} .* is not stored"):
         verify(written, database)
 
 

@@ -71,6 +71,18 @@ def test_a_newer_format_is_refused():
         read(Journal().write(journal.MAGIC + b"\x02anything"))
 
 
+def test_a_newer_kind_of_event_is_refused():
+    batch = journal.decode(Journal().ingest(LINES[:1])[1])
+    batch.events = journal.pack_table(pa.table({"offset": [0], "kind": pa.array([200], pa.uint8())}))
+    with pytest.raises(AsoundError, match="offset 1 holds a newer kind of event"):
+        read(Journal().write(batch))
+
+
+def test_a_range_that_holds_no_message_moves_the_position():
+    (packed,) = pack(Source("events", 0, 5, 6), [], SETTINGS)
+    assert read(Journal().ingest(LINES[:5]).write(packed.record))[1].sources == {0: 6}
+
+
 def test_columns_added_later_read_as_null_and_unknown_ones_are_passed_over():
     packed = journal.pack_table(pa.table({"offset": [1, 2], "old": ["a", "b"], "unknown": [0, 0]}))
     schema = pa.schema([("old", pa.string()), ("new", pa.int64())])

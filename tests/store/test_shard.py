@@ -122,6 +122,14 @@ def test_a_query_copes_with_a_shard_that_has_not_reached_a_forget_yet(database):
     assert all(name not in ring.entities for ring in rings)
 
 
+@pytest.mark.parametrize("key", ["stints", "pairs"])
+def test_state_that_lacks_a_key_is_refused(database, key):
+    score(database, in_batches())
+    database.client.delete(f"asound:0:{key}")
+    with pytest.raises(AsoundError, match=r"but Redis holds.*To rebuild"):
+        Shard(database, SETTINGS, (0, 1))
+
+
 def test_only_settings_that_differ_take_a_sequence_number(database):
     written = in_batches().write(SettingsChange(SETTINGS))
     assert score(database, written).head().progress.sequence == len(LINES)
