@@ -22,7 +22,7 @@ from asound_stream.settings import MODEL_VERSION, Settings, format_duration
 from asound_stream.store import journal
 from asound_stream.store.broker import Broker
 from asound_stream.store.database import Database
-from asound_stream.store.head import Head
+from asound_stream.store.head import Head, Position
 from asound_stream.store.reader import Reader, Step
 from asound_stream.store.steps import redact, take_step
 
@@ -107,9 +107,6 @@ class Audit:
 
     def __post_init__(self) -> None:
         self.layout = self.database.layout()
-        self.settings = Settings(
-            self.layout.scorer, window=self.layout.window, namespace=self.database.namespace
-        )
 
     async def verify(self, shard: int) -> Replay:
         """Raise the first difference between a shard and the journal, as far as it has read."""
@@ -119,9 +116,9 @@ class Audit:
         if head is None:
             raise AsoundError(f"shard {shard} has stored nothing yet; is its worker running?")
         share = shard, self.layout.shards
-        replay = await Replay(Reader.start(self.settings), head.position.offset, self.stop, share).run(
-            self.broker
-        )
+        replay = await Replay(
+            Reader(self.layout.settings, Position()), head.position.offset, self.stop, share
+        ).run(self.broker)
         if replay.reader.model != MODEL_VERSION:
             raise OtherModel(replay.reader.model)
         if replay.reader.position.chain != head.position.chain:
@@ -138,7 +135,7 @@ class Audit:
     def replay(self, trial: Mapping[str, Any] | None = None) -> Replay:
         """All shards as one, as far as each of them has read. `trial` overrides settings throughout."""
         end = min(head.position.offset if head else 0 for head in self.database.heads())
-        reader = Reader.start(replace(self.settings, **(trial or {})), trial or ())
+        reader = Reader(Settings(**asdict(self.layout.settings) | dict(trial or {})), Position(), trial or ())
         return Replay(reader, end, self.stop)
 
     async def changes(self, trial: Mapping[str, Any]) -> list[tuple[str, Alert]]:

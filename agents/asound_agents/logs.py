@@ -35,3 +35,4 @@ def log_json_lines() -> None:
     logging.captureWarnings(True)
     for name in ("asound_agents", "asound_stream"):
         logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger("asound_agents.transport").setLevel(logging.WARNING)  # Faust logs under its subclasses

@@ -96,11 +96,6 @@ def parse_trial(assignments: tuple[str, ...]) -> dict[str, Any]:
             given[name] = given.get(name, []) + ([value] if value else [])
         else:
             given[name] = value or None
-    try:
-        if given.get("threshold"):
-            given["threshold"] = float(given["threshold"])
-    except ValueError:
-        raise BadSetting(f"--try: the threshold is a number; got {given['threshold']!r}") from None
     settings = Settings.parse(**given)
     return {name: getattr(settings, name) for name in given}
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import asdict, replace
 
-from asound_stream.settings import MODEL_VERSION, Settings
+from asound_stream.settings import MODEL_VERSION, Settings, format_duration
 from asound_stream.state import Progress
 from asound_stream.store.ageing import Ageing
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from asound_stream.detector import Detector
 
 FORMAT = 1  # of the keys in Redis; raise it only for a change that older readers would misread
+TUNABLE = ("threshold", "retention", "ignore_affiliation", "ignore_entity")  # the journal changes these
 COUNTS = (
     "applied",
     "repeated",
@@ -31,11 +32,21 @@ COUNTS = (
 class Layout(msgspec.Struct, frozen=True):
     """What all workers of a namespace must agree on. Changing any of it takes a rebuild."""
 
-    scorer: str
-    window: int | None
+    settings: Settings  # with the TUNABLE ones at their defaults
     shards: int
     model: int = MODEL_VERSION
     format: int = FORMAT
+
+    @classmethod
+    def of(cls, settings: Settings, shards: int) -> "Layout":
+        defaults = {name: getattr(Settings(), name) for name in TUNABLE}
+        return cls(replace(settings, scorer=settings.known_scorer, **defaults), shards)
+
+    def described(self) -> dict[str, object]:
+        window = self.settings.window
+        described = {"window": None if window is None else format_duration(window)}
+        described |= {name: value for name, value in asdict(self.settings).items() if name != "window"}
+        return described | {"shards": self.shards, "model": self.model}
 
 
 class Position(msgspec.Struct):

@@ -13,7 +13,7 @@ from asound_stream.errors import AsoundError
 from asound_stream.events import EVENTS, Kind
 from asound_stream.settings import MODEL_VERSION, Settings
 from asound_stream.store import journal
-from asound_stream.store.head import Position
+from asound_stream.store.head import TUNABLE, Position
 from asound_stream.store.journal import BrokenJournal, EventBatch, IdleCheckpoint, Message, SettingsChange
 
 log = logging.getLogger(__name__)
@@ -24,21 +24,16 @@ Step: TypeAlias = pa.Table | Settings | IdleCheckpoint
 class Reader:
     """Turns journal messages into steps for a detector. Scorers and audits both go through it.
 
-    The scorer and the window stay those of `settings`, so that a journal can be rebuilt under others.
-    `pinned` names more settings that the journal may not change.
+    The journal changes only the tunable settings that are not `pinned`. The rest stay as given, so that
+    state can be rebuilt under another scorer or window.
     """
 
     def __init__(self, settings: Settings, position: Position, pinned: Iterable[str] = ()) -> None:
         self.settings = settings
         self.position = replace(position, sources=dict(position.sources))
-        self.pinned = {name: getattr(settings, name) for name in ("scorer", "window", "namespace", *pinned)}
+        self.tunable = set(TUNABLE) - set(pinned)
         self.oldest: int | None = None  # the earliest timestamp of the events read
         self.model = MODEL_VERSION  # of the last worker that announced its settings
-
-    @classmethod
-    def start(cls, settings: Settings, pinned: Iterable[str] = ()) -> "Reader":
-        """At the first record. What is not pinned has its default until the journal says otherwise."""
-        return cls(Settings(**cls(settings, Position(), pinned).pinned), Position(), pinned)
 
     def steps(self, messages: Iterable[Message]) -> Iterator[Step]:
         """Events that follow one another come as one table, which a detector takes much faster."""
@@ -60,7 +55,8 @@ class Reader:
                 return self._unseen_events(record, message.offset)
             case SettingsChange():
                 self.model = record.model
-                before, self.settings = self.settings, replace(record.settings, **self.pinned)
+                tuned = {name: getattr(record.settings, name) for name in self.tunable}
+                before, self.settings = self.settings, replace(self.settings, **tuned)
                 return None if self.settings == before else self.settings
             case None:
                 log.warning("skipped a message that is no journal record", extra={"offset": message.offset})

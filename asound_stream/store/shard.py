@@ -21,12 +21,12 @@ from asound_stream.alerts import Alert
 from asound_stream.detector import Detector
 from asound_stream.errors import AsoundError
 from asound_stream.index.stints import NO_TIME
-from asound_stream.settings import Settings, format_duration
+from asound_stream.settings import Settings
 from asound_stream.state import Changes
 from asound_stream.store.ageing import Ageing
 from asound_stream.store.database import Database, decode_alert, decode_head
 from asound_stream.store.errors import Fenced
-from asound_stream.store.head import Head, Layout
+from asound_stream.store.head import Head, Layout, Position
 from asound_stream.store.reader import Reader, Step
 from asound_stream.store.steps import redact, take_step
 
@@ -42,18 +42,16 @@ class Commit(NamedTuple):
 
 def claim(database: Database, settings: Settings, shards: int) -> Layout:
     """Record the layout of a new namespace, or refuse one that has another."""
-    wanted = Layout(settings.scorer, settings.window, shards)
+    wanted = Layout.of(settings, shards)
     if (stored := database.stored_layout()) is None:
         with database.errors():
             database.client.set(database.layout_key, encode(wanted), nx=True)
         stored = database.stored_layout() or wanted
-    for name in ("scorer", "window", "shards", "model"):
-        values = [getattr(layout, name) for layout in (stored, wanted)]
-        if values[0] != values[1]:
-            if name == "window":
-                values = ["none" if value is None else format_duration(value) for value in values]
+    for name, built in stored.described().items():
+        if built != (given := wanted.described()[name]):
+            built, given = ("unset" if value is None else value for value in (built, given))
             raise AsoundError(
-                f"the state in Redis was built with {name} {values[0]}, and this worker has {values[1]}. "
+                f"the state in Redis was built with {name} {built}, and this worker has {given}. "
                 + database.how_to_rebuild()
             )
     return wanted
@@ -61,13 +59,13 @@ def claim(database: Database, settings: Settings, shards: int) -> Layout:
 
 class Shard:
     def __init__(self, database: Database, settings: Settings, shard: tuple[int, int]) -> None:
-        """Load the shard. Of `settings`, only the scorer and the window count: the journal has the rest."""
+        """Load the shard. The tunable settings come from the journal, not from `settings`."""
         self.database = database
         self.keys = database.keys(shard[0])
         self.layout = claim(database, settings, shard[1])
         self.stored_head, stints, pairs = database.read_state(shard[0], [shard[0]])
         if (head := decode_head(self.stored_head)) is None:
-            self.reader = Reader.start(settings)
+            self.reader = Reader(self.layout.settings, Position())
             self.detector = Detector(self.reader.settings, shard=shard, record=True)
         else:
             self.reader = Reader(head.settings, head.position)

@@ -12,6 +12,7 @@ from asound_stream.errors import AsoundError
 from asound_stream.settings import Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import LARGEST_MESSAGE
+from asound_stream.store.head import Position
 from asound_stream.store.journal import BrokenJournal, Message
 from asound_stream.store.packing import Source, pack
 from asound_stream.store.reader import Reader
@@ -19,7 +20,7 @@ from tests.store.journals import EVENTS, LINES, SETTINGS, Journal
 
 
 def read(messages, settings=SETTINGS):
-    reader = Reader.start(settings)
+    reader = Reader(settings, Position())
     tables = [step for step in reader.steps(messages) if isinstance(step, pa.Table)]
     return pa.concat_tables(tables), reader.position
 

@@ -133,7 +133,7 @@ def test_state_that_lacks_a_key_is_refused(database, key):
 def test_only_settings_that_differ_take_a_sequence_number(database):
     written = in_batches().write(SettingsChange(SETTINGS))
     assert score(database, written).head().progress.sequence == len(LINES)
-    stricter = Settings.parse(window="60s", threshold=0.9999)
+    stricter = Settings.parse(scorer="lockstep", window="60s", threshold=0.9999)
     head = score(database, written.write(SettingsChange(stricter))).head()
     assert (head.settings, head.progress.sequence) == (stricter, len(LINES) + 1)
 
@@ -148,11 +148,14 @@ def test_a_rebuild_under_another_window_gives_that_window_s_alerts(database):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"window": None}, "window none, and this worker has 1m"),
-        ({"scorer": "career"}, "scorer career, and this worker has lockstep"),
+        ({"settings": {}}, "window unset, and this worker has 1m"),
+        (
+            {"settings": {"scorer": "jaccard", "window": 60_000_000}},
+            "scorer jaccard, and this worker has lockstep",
+        ),
         ({"shards": 2}, "shards 2, and this worker has 1"),
         ({"model": 0}, "model 0"),
-        ({"format": 2, "window": "a new form"}, "has format 2"),
+        ({"format": 2, "settings": "a new form"}, "has format 2"),
     ],
 )
 def test_state_of_another_layout_is_refused_with_the_way_to_rebuild(database, change, cause):
