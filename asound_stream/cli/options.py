@@ -60,6 +60,9 @@ LAYOUT_OPTIONS = {
     "affiliation": ("COLUMN", "The column that holds the affiliation."),
     "link": ("COLUMN", "The column that holds the link, with a row for each member."),
     "time": ("COLUMN", "The column that holds the time."),
+    "start": ("COLUMN", "The column that holds the start of a dated stint."),
+    "end": ("COLUMN", "The column that holds its end, blank while it is open."),
+    "features": ("A,B,C", "The columns that hold numeric features, in a table with a row for each entity."),
     "attributes": ("A,B,C", "The columns that hold attributes, in a table with a row for each entity."),
     "since": ("TIME", "Read only events at or after this time."),
     "until": ("TIME", "Read only events before this time."),
@@ -126,16 +129,25 @@ def file_options(command: Command) -> Command:
         keep_pandas_out_of_arrow()
         from asound_stream.events.layout import Layout
 
-        given = {name: value for name in (*LAYOUT_OPTIONS, "time_format") if (value := options.pop(name))}
+        given = {
+            name: value
+            for name in (*LAYOUT_OPTIONS, "time_format", "decimal")
+            if (value := options.pop(name))
+        }
         if given.get("separator") in ("tab", r"\t"):
             given["separator"] = "\t"
-        if "attributes" in given:
-            given["attributes"] = tuple(name.strip() for name in given["attributes"].split(","))
+        for name in given.keys() & {"attributes", "features"}:
+            given[name] = tuple(column.strip() for column in given[name].split(","))
         for name in given.keys() & {"since", "until"}:
             given[name] = _parse_bound(name, given[name], given.get("time_format"))
         return command(*arguments, layout=Layout(**given), **options)
 
     click.option("--skip-bad-rows", is_flag=True, help="List bad rows and carry on.")(with_layout)
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        help="How to read features that could mean two things, such as 1,234.",
+    )(with_layout)
     click.option(
         "--time-format",
         type=click.Choice(TIME_FORMATS),

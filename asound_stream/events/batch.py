@@ -22,6 +22,6 @@ class Reject(msgspec.Struct, frozen=True):
 class Batch(NamedTuple):
     events: pa.Table
     rejects: list[Reject]
-    blank: int = 0  # rows skipped for a blank affiliation: they count as rejected, but never stop a run
+    blank: int = 0  # rows with a blank affiliation or no features: they count as rejected, but stop no run
     blanks: Sequence[Reject] = ()  # from Kafka: those blank rows, for the rejects topic
     sizes: Sequence[int] = ()  # from Kafka: how many of the events each message gave

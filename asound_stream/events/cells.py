@@ -1,4 +1,4 @@
-"""What columns of ids and of times have in common."""
+"""What columns of ids, times and numbers have in common."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from asound_stream.errors import BadInput
 
 Faults = dict[int, str]  # for each bad row, the first thing found wrong with it
+
+NO_VALUE = frozenset({"", "null", "none", "na", "n/a", "#n/a", "<na>", "nan", "nat", r"\n", "-"})
 
 
 def is_missing(value: Any) -> bool:
@@ -23,6 +25,13 @@ def is_missing(value: Any) -> bool:
 
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def without_words(column: pa.Array, words: Iterable[str]) -> pa.Array:
+    """Null for text that is one of the words, in any case."""
+    if not is_text(column.type):
+        return column
+    return pc.if_else(pc.is_in(pc.ascii_lower(column), pa.array(words, column.type)), None, column)
 
 
 def convert_each(

@@ -49,6 +49,13 @@ def parse_written(text: str, time_format: TimeFormat | None) -> datetime:
 
 @lru_cache(maxsize=4096)
 def _parse_day(text: str, time_format: TimeFormat | None) -> datetime:
+    day = _read_day(text, time_format)
+    if day.year >= 2040 and str(day.year) not in text:  # careers reach back to the 1940s
+        raise BadInput(f"the date {text!r} could be in {day.year - 100} or {day.year}; write the whole year")
+    return day
+
+
+def _read_day(text: str, time_format: TimeFormat | None) -> datetime:
     words = " ".join(re.findall(r"[^-/.,\s]+", WEEKDAY_OR_ORDINAL.sub("", text)))
     if day := _first_fit(words, CLEAR_FORMS):
         return day

@@ -17,10 +17,14 @@ class Layout(msgspec.Struct, frozen=True):
     affiliation: str | None = None
     link: str | None = None
     time: str | None = None
+    start: str | None = None
+    end: str | None = None
+    features: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()  # a table with these columns describes its entities
     encoding: str = "utf-8"
     separator: str | None = None
     time_format: TimeFormat | None = None
+    decimal: Literal["point", "comma"] | None = None
     since: int | None = None  # microseconds, included
     until: int | None = None  # microseconds, left out
 
@@ -35,9 +39,16 @@ class Layout(msgspec.Struct, frozen=True):
             raise BadSetting(f"the separator is one ASCII character, such as ';'; got {self.separator!r}")
         if self.affiliation and self.link:
             raise BadSetting("give --affiliation or --link, not both")
+        if (self.start or self.end) and (self.time or self.link):
+            raise BadSetting("--start and --end are for dated stints, which take no --time or --link")
+        if self.features and (self.affiliation or self.link or self.start or self.end or self.attributes):
+            raise BadSetting("--features goes with no other columns than --entity and --time")
         if self.since is not None and self.until is not None and self.since >= self.until:
             raise BadSetting("--since must be earlier than --until")
 
     @property
     def narrows_time(self) -> bool:
         return self.since is not None or self.until is not None
+
+
+USUAL = Layout()

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -10,11 +11,13 @@ import pyarrow as pa
 from asound_stream.errors import BadInput
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.limits import LARGEST_MESSAGE, LINE_TOO_LONG, LONGEST_LINE, MOST_LINES
-from asound_stream.events.records import AFFILIATION, LINK, Row, rows_of, table_of
+from asound_stream.events.records import AFFILIATION, FEATURES, LINK, STINT, Row, rows_of, table_of
 from asound_stream.events.schema import EVENTS, Kind
+from asound_stream.events.screening import Gate
 from asound_stream.events.times import EPOCH, MICROSECOND, MOST_SECONDS
 from asound_stream.settings import SECOND, Settings
 
+BLANK = "the affiliation is blank, or no feature has a value"
 NEWLINE = ord("\n")  # bytes find a number much sooner than other bytes
 
 _decode = msgspec.json.Decoder().decode
@@ -36,11 +39,14 @@ def decode_line(line: bytes) -> Any:
         raise BadInput("the JSON is nested too deeply") from None
 
 
-def from_messages(messages: Sequence[bytes | None], settings: Settings) -> Batch:
-    """Check Kafka values. Each holds one JSON object, or several on separate lines."""
+def from_messages(messages: Sequence[bytes | None], settings: Settings, scorer: str | None = None) -> Batch:
+    """Check Kafka values. Each holds one JSON object, or several on separate lines.
+
+    `scorer` is the one that earlier events chose, if the settings name none.
+    """
     rows: list[Row] = []
     rejects, blanks, sizes = [], [], []
-    needs_time = settings.needs_time
+    gate = Gate(settings.known_scorer or scorer, settings.needs_time)
 
     def reject(index: int, number: int, reason: object, raw: bytes) -> Reject:
         return Reject(f"message {index} line {number}", str(reason), raw, len(rows), index, number)
@@ -54,10 +60,11 @@ def from_messages(messages: Sequence[bytes | None], settings: Settings) -> Batch
             lines = []
         for number, line in enumerate(lines, 1):
             try:
-                if found := rows_of(decode_line(line), needs_time):
+                if found := rows_of(decode_line(line), gate.needs_time):
+                    gate.admit(found[0][0])
                     rows += found
                 else:
-                    blanks.append(reject(index, number, "the affiliation is blank", line))
+                    blanks.append(reject(index, number, BLANK, line))
             except BadInput as error:
                 if line.strip():
                     rejects.append(reject(index, number, error, line))
@@ -89,20 +96,30 @@ def to_json_lines(events: pa.Table) -> list[bytes]:
     """One line for each row, with no line break. They read back as exactly the same rows."""
     lines = []
     columns = (events[name].to_pylist() for name in EVENTS.names)
-    for kind, entity, affiliation, time, link_type, attributes, *_ in zip(*columns, strict=True):
+    for kind, entity, affiliation, time, link_type, attributes, end, features in zip(*columns, strict=True):
         if kind == AFFILIATION:
             record = {"entity": entity, "affiliation": affiliation}
         elif kind == LINK:
             record = {"link": affiliation, "entities": [entity]}
             if link_type is not None:
                 record["type"] = link_type
+        elif kind == STINT:
+            record = {"entity": entity, "affiliation": affiliation, "start": _moment(time)}
+            if end is not None:
+                record["end"] = _moment(end)
+        elif kind == FEATURES:
+            record = {"entity": entity, "features": dict(features)}
         elif kind == Kind.ATTRIBUTES:
             record = {"entity": entity, "attributes": msgspec.Raw(attributes)}
         else:
             record = {"forget": entity} if kind == Kind.FORGET else {"checkpoint": True}
-        if time is not None:
+        if time is not None and kind != STINT:
             seconds, fraction = divmod(time, SECOND)
             is_plain = not fraction and abs(seconds) < MOST_SECONDS
-            record["time"] = seconds if is_plain else EPOCH + time * MICROSECOND
+            record["time"] = seconds if is_plain else _moment(time)
         lines.append(_encode(record))
     return lines
+
+
+def _moment(time: int) -> datetime:
+    return EPOCH + time * MICROSECOND

@@ -10,26 +10,29 @@ import pyarrow as pa
 from asound_stream.errors import BadInput
 from asound_stream.events.attributes import parse_attributes
 from asound_stream.events.cells import is_missing
+from asound_stream.events.features import parse_features
 from asound_stream.events.ids import parse_id
-from asound_stream.events.layout import TimeFormat
+from asound_stream.events.layout import USUAL, Layout
 from asound_stream.events.limits import LARGEST_LINK
 from asound_stream.events.schema import EVENTS, Kind
+from asound_stream.events.spans import parse_span
 from asound_stream.events.times import parse_time
 from asound_stream.settings import Settings
 
 Row = tuple[Any, ...]  # the columns of EVENTS; nulls at the end may be left off
 
-AFFILIATION, LINK = int(Kind.AFFILIATION), int(Kind.LINK)  # Arrow converts a plain int sooner
-UNSCORED = ("start", "end", "features")
-MARKS = ("affiliation", "link", "forget", "checkpoint", "attributes", *UNSCORED)  # they tell the kind
+# Arrow converts a plain int sooner.
+AFFILIATION, LINK, STINT, FEATURES = map(int, (Kind.AFFILIATION, Kind.LINK, Kind.STINT, Kind.FEATURES))
+MARKS = ("affiliation", "link", "forget", "checkpoint", "attributes", "features")  # they tell the kind
 RARE_MARKS = frozenset(MARKS) - {"affiliation"}
 
 NO_ENTITY = "the entity is missing or blank"
 NO_TIME = "the time is missing, and a window, a retention, --since or --until needs it"
+DATED_LINK = "a link has a time, not a start or an end; in a file, name its column with --time"
 
 
 def from_record(record: Mapping[str, Any], settings: Settings) -> pa.Table:
-    """One event's rows: none if its affiliation is blank, several for a link. Raises BadInput."""
+    """One event's rows: none if it is blank, several for a link. Raises BadInput."""
     return table_of(rows_of(record, settings.needs_time))
 
 
@@ -49,7 +52,8 @@ def table_from_columns(first: list[pa.Array], **named: pa.Array) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=EVENTS)
 
 
-def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None) -> list[Row]:
+def rows_of(record: Any, needs_time: bool, layout: Layout = USUAL) -> list[Row]:
+    time_format = layout.time_format
     if type(record) is not dict and not isinstance(record, Mapping):
         raise BadInput(f"an event is an object with named fields; got {brief(record)}")
     mark = "affiliation" if "affiliation" in record and RARE_MARKS.isdisjoint(record) else _mark_of(record)
@@ -64,12 +68,21 @@ def rows_of(record: Any, needs_time: bool, time_format: TimeFormat | None = None
         return [(Kind.ATTRIBUTES, entity, None, time, None, parse_attributes(record[mark]))]
 
     entities = _members(record) if mark == "link" else [_entity(record.get("entity"))]
+    if mark == "features":
+        if _is_blank(record[mark]) or not (features := parse_features(record[mark], layout)):
+            return []
+        return [(FEATURES, entities[0], None, _time(record, needs_time, layout), None, None, None, features)]
     affiliation = parse_id(record[mark], mark)
     if affiliation is None:
         return []
-    time = parse_time(record.get("time"), time_format)
-    if time is None and needs_time:
-        raise BadInput(NO_TIME)
+    if "start" in record or "end" in record:
+        has_dates = not (_is_blank(record.get("start")) and _is_blank(record.get("end")))
+        if has_dates and mark == "link":
+            raise BadInput(DATED_LINK)
+        if has_dates or (mark == "affiliation" and _is_blank(record.get("time"))):
+            start, end = parse_span(record.get("start"), record.get("end"), time_format)
+            return [(STINT, entities[0], affiliation, start, None, None, end)]
+    time = _time(record, needs_time, layout)
     if mark == "affiliation":
         return [(AFFILIATION, entities[0], affiliation, time, None)]
     link_type = parse_id(record.get("type"), "type")
@@ -80,17 +93,22 @@ def _mark_of(record: Mapping[str, Any]) -> str:
     """Rows taken from a table have every field, so only those with a value count."""
     present = [mark for mark in MARKS if mark in record]
     filled = [mark for mark in present if not _is_blank(record[mark])]
-    if unscored := [mark for mark in filled if mark in UNSCORED]:
-        raise BadInput(f"no scorer takes events with {' and '.join(unscored)}")
     if len(filled) > 1:
         raise BadInput(f"an event is of one kind, but this has both {filled[0]} and {filled[1]}")
-    marks = filled or [mark for mark in present if mark not in UNSCORED]
-    if not marks:
+    if not present:
         raise BadInput(
-            "an event needs an affiliation, link, attributes, forget or checkpoint field; "
-            f"got {brief(list(record))}; for a file, name them with --entity and --affiliation or --link"
+            "an event needs an affiliation, link, features, attributes, forget or checkpoint field; "
+            f"got {brief(list(record))}; for a file, name them with --entity and one of --affiliation, "
+            "--link or --features"
         )
-    return marks[0]
+    return (filled or present)[0]
+
+
+def _time(record: Mapping[str, Any], needs_time: bool, layout: Layout) -> int | None:
+    time = parse_time(record.get("time"), layout.time_format)
+    if time is None and needs_time:
+        raise BadInput(NO_TIME)
+    return time
 
 
 def _is_blank(value: Any) -> bool:

@@ -7,13 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asound_stream.errors import BadInput
-from asound_stream.events import attributes
+from asound_stream.events import attributes, features
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.cells import Faults, blame
 from asound_stream.events.ids import parse_ids
-from asound_stream.events.layout import TimeFormat
+from asound_stream.events.layout import Layout
 from asound_stream.events.records import NO_ENTITY, NO_TIME, table_from_columns
 from asound_stream.events.schema import Kind
+from asound_stream.events.screening import Gate, screen
+from asound_stream.events.spans import parse_spans
 from asound_stream.events.times import parse_times
 
 Cells = dict[str, pa.Array]  # a column for each role
@@ -23,19 +25,30 @@ LIST_PUNCTUATION = r"""^\[\]$|^\[['"]|['"]\]$|['"], *['"]"""
 TWO_KINDS = "the row has both an affiliation and a link; choose the column with --affiliation or --link"
 
 
-def check_table(cells: Cells, needs_time: bool, time_format: TimeFormat | None, locate: Locate) -> Batch:
+def check_table(cells: Cells, gate: Gate, layout: Layout, locate: Locate) -> Batch:
     cells, source_rows = _one_row_per_stint({role: _plain(column) for role, column in cells.items()})
     faults: Faults = {}
+    entity = parse_ids(cells["entity"], "entity", faults)
+    blame(entity.is_null(), NO_ENTITY, faults)
     if any(role.startswith(attributes.ROLE) for role in cells):
-        events, filled = _convert_attributes(cells, time_format, faults), "attributes"
+        events, filled = _attributes(entity, cells, layout, faults), "attributes"
+    elif "features" in cells or any(role.startswith(features.ROLE) for role in cells):
+        events, filled = _features(entity, cells, gate, layout, faults), "features"
+    elif "start" in cells:
+        events, filled = _stints(entity, cells, layout, faults), "affiliation"
     else:
-        events, filled = _convert(cells, needs_time, time_format, faults), "affiliation"
-    if not faults and not events[filled].null_count:
+        events, filled = _affiliations(entity, cells, gate, layout, faults), "affiliation"
+    sound = events[filled].is_valid().to_numpy() & ~np.isin(source_rows, source_rows[list(faults)])
+    screening = screen(events.select(["kind"]).filter(sound), gate.scorer)
+    gate.scorer = screening.scorer
+    unusable = zip(np.flatnonzero(sound)[screening.unusable].tolist(), screening.unusable, strict=True)
+    faults |= {row: screening.reason(position) for row, position in unusable}
+    if not faults and sound.all():
         return Batch(events, [])
 
     reasons = {int(source_rows[row]): faults[row] for row in sorted(faults, reverse=True)}
     good = ~np.isin(source_rows, list(reasons))
-    kept = good & events[filled].is_valid().to_numpy()
+    kept = good & sound
     kept_rows = source_rows[kept]
     rejects = []
     for row, reason in sorted(reasons.items()):
@@ -44,39 +57,57 @@ def check_table(cells: Cells, needs_time: bool, time_format: TimeFormat | None, 
     return Batch(events.filter(kept), rejects, int(good.sum() - kept.sum()))
 
 
-def _convert(cells: Cells, needs_time: bool, time_format: TimeFormat | None, faults: Faults) -> pa.Table:
-    size = len(cells["entity"])
-    absent = pa.nulls(size, pa.large_string())
-    entity, affiliation, link = (
-        parse_ids(cells[role], role, faults) if role in cells else absent
-        for role in ("entity", "affiliation", "link")
+def _affiliations(entity: pa.Array, cells: Cells, gate: Gate, layout: Layout, faults: Faults) -> pa.Table:
+    absent = pa.nulls(len(entity), pa.large_string())
+    affiliation, link = (
+        parse_ids(cells[role], role, faults) if role in cells else absent for role in ("affiliation", "link")
     )
-    blame(entity.is_null(), NO_ENTITY, faults)
     is_link = link.is_valid()
     link_type = absent
     if is_link.true_count:
         blame(pc.and_(is_link, affiliation.is_valid()), TWO_KINDS, faults)
         affiliation = pc.coalesce(link, affiliation)
         link_type = parse_ids(pc.if_else(is_link, cells.get("type", absent), None), "type", faults)
-
-    times = cells.get("time", absent)
-    if affiliation.null_count:  # a blank row is skipped whatever its time
-        times = pc.if_else(affiliation.is_valid(), times, None)
-    time = parse_times(times, time_format, faults)
-    if needs_time:
-        blame(pc.and_(time.is_null(), affiliation.is_valid()), NO_TIME, faults)
+    time = _times(cells, affiliation, gate.needs_time, layout, faults)
     kind = np.where(is_link.to_numpy(zero_copy_only=False), np.uint8(Kind.LINK), np.uint8(Kind.AFFILIATION))
     return table_from_columns([pa.array(kind), entity, affiliation, time, link_type])
 
 
-def _convert_attributes(cells: Cells, time_format: TimeFormat | None, faults: Faults) -> pa.Table:
-    entity = parse_ids(cells["entity"], "entity", faults)
-    blame(entity.is_null(), NO_ENTITY, faults)
-    time = parse_times(cells.get("time", pa.nulls(len(entity), pa.large_string())), time_format, faults)
-    kind = pa.array(np.full(len(entity), Kind.ATTRIBUTES, np.uint8))
-    return table_from_columns(
-        [kind, entity], time=time, attributes=attributes.parse_attribute_columns(cells, faults)
-    )
+def _stints(entity: pa.Array, cells: Cells, layout: Layout, faults: Faults) -> pa.Table:
+    affiliation = parse_ids(cells["affiliation"], "affiliation", faults)
+    starts, ends = (_where_filled(cells, role, affiliation) for role in ("start", "end"))
+    start, end = parse_spans(starts, ends, affiliation.is_valid(), layout.time_format, faults)
+    return table_from_columns([_kinds(Kind.STINT, entity), entity, affiliation, start], end=end)
+
+
+def _features(entity: pa.Array, cells: Cells, gate: Gate, layout: Layout, faults: Faults) -> pa.Table:
+    values = features.parse_feature_columns(cells, layout, faults)
+    time = _times(cells, values, gate.needs_time, layout, faults)
+    return table_from_columns([_kinds(Kind.FEATURES, entity), entity], time=time, features=values)
+
+
+def _attributes(entity: pa.Array, cells: Cells, layout: Layout, faults: Faults) -> pa.Table:
+    time = _times(cells, entity, False, layout, faults)
+    values = attributes.parse_attribute_columns(cells, faults)
+    return table_from_columns([_kinds(Kind.ATTRIBUTES, entity), entity], time=time, attributes=values)
+
+
+def _kinds(kind: Kind, entity: pa.Array) -> pa.Array:
+    return pa.array(np.full(len(entity), kind, np.uint8))
+
+
+def _times(cells: Cells, content: pa.Array, needs_time: bool, layout: Layout, faults: Faults) -> pa.Array:
+    time = parse_times(_where_filled(cells, "time", content), layout.time_format, faults)
+    if needs_time:
+        blame(pc.and_(time.is_null(), content.is_valid()), NO_TIME, faults)
+    return time
+
+
+def _where_filled(cells: Cells, role: str, content: pa.Array) -> pa.Array:
+    """A row with no content is skipped, whatever its times."""
+    if role not in cells:
+        return pa.nulls(len(content), pa.large_string())
+    return pc.if_else(content.is_valid(), cells[role], None) if content.null_count else cells[role]
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:

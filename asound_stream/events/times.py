@@ -47,7 +47,7 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d(?:$|[:Z+-]))|\d{8}T")
 LONGEST_TIME = 64
 
 
-def parse_time(value: Any, time_format: TimeFormat | None = None) -> int | None:
+def parse_time(value: Any, time_format: TimeFormat | None = None, field: str = "time") -> int | None:
     """Microseconds, or None if the value is blank. A time without a zone is in UTC."""
     if type(value) is int and 0 <= value < MOST_SECONDS and not time_format:  # by far the commonest
         return value * SECOND
@@ -65,7 +65,7 @@ def parse_time(value: Any, time_format: TimeFormat | None = None) -> int | None:
     except (ValueError, OverflowError):
         pass
     expected = f"a valid {time_format} time" if time_format else "an epoch or a date"
-    raise BadInput(f"time {brief(value)} is not {expected}; 2026-03-01T12:00:00Z is one")
+    raise BadInput(f"{field} {brief(value)} is not {expected}; 2026-03-01T12:00:00Z is one")
 
 
 def _from_text(text: str, time_format: TimeFormat | None) -> int | None:
@@ -123,12 +123,14 @@ def _from_object(value: Any, time_format: TimeFormat | None) -> int | None:
     raise ValueError(value)
 
 
-def parse_times(column: pa.Array, time_format: TimeFormat | None, faults: Faults) -> pa.Array:
+def parse_times(
+    column: pa.Array, time_format: TimeFormat | None, faults: Faults, field: str = "time"
+) -> pa.Array:
     """`parse_time` for a column. A bad value becomes null, and is entered in `faults`."""
     if column.null_count == len(column):
         return pa.nulls(len(column), pa.int64())
     if column.type in (pa.float16(), pa.float32()):
-        raise BadInput("the time column holds 32-bit floats, which round an epoch by up to a minute")
+        raise BadInput(f"the {field} column holds 32-bit floats, which round an epoch by up to a minute")
     typed = _cast_text(column.cast(pa.large_string())) if is_text(column.type) else column
     if pa.types.is_timestamp(typed.type) or pa.types.is_date(typed.type):
         return _from_timestamps(typed, faults)
@@ -136,7 +138,9 @@ def parse_times(column: pa.Array, time_format: TimeFormat | None, faults: Faults
     if is_number and time_format not in ("serial", "year-first"):
         with suppress(ValueError):
             return _from_epochs(typed)
-    return convert_each(column.to_pylist(), lambda value: parse_time(value, time_format), pa.int64(), faults)
+    return convert_each(
+        column.to_pylist(), lambda value: parse_time(value, time_format, field), pa.int64(), faults
+    )
 
 
 def refuse_dates_as_seconds(times: pa.ChunkedArray | pa.Array) -> None:

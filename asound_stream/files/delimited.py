@@ -8,11 +8,13 @@ import pyarrow.csv
 from msgspec.structs import replace
 
 from asound_stream.errors import BadInput
+from asound_stream.events import features
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.cells import Faults
 from asound_stream.events.layout import Layout
 from asound_stream.events.limits import LINE_TOO_LONG, LONGEST_LINE
 from asound_stream.events.schema import EVENTS
+from asound_stream.events.screening import Gate
 from asound_stream.events.tables import Cells, Locate, check_table
 from asound_stream.events.times import ROUNDED
 from asound_stream.files.grammar import Grammar
@@ -21,10 +23,10 @@ from asound_stream.files.text import check_encoding, raw_bytes
 
 
 def read_delimited(
-    name: str, blocks: Iterator[str], first_line: int, layout: Layout, needs_time: bool
+    name: str, blocks: Iterator[str], first_line: int, layout: Layout, gate: Gate
 ) -> Iterator[Batch]:
-    header, blocks = find_header(name, blocks, first_line, layout, needs_time)
-    parser = BlockParser(name, header, layout, needs_time)
+    header, blocks = find_header(name, blocks, first_line, layout, gate.needs_time)
+    parser = BlockParser(name, header, layout, gate)
     number = header.line + 1
     for block in parser.grammar.whole_rows(blocks):
         yield parser.parse(block, number)
@@ -32,8 +34,9 @@ def read_delimited(
 
 
 class BlockParser:
-    def __init__(self, name: str, header: Header, layout: Layout, needs_time: bool) -> None:
-        self.name, self.header, self.layout, self.needs_time = name, header, layout, needs_time
+    def __init__(self, name: str, header: Header, layout: Layout, gate: Gate) -> None:
+        self.name, self.header, self.gate = name, header, gate
+        self.layout = replace(layout, separator=header.separator)
         self.grammar = Grammar(header.separator)
 
     def parse(self, block: str, first_line: int) -> Batch:
@@ -105,7 +108,7 @@ class BlockParser:
         return {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
 
     def _check(self, cells: Cells, locate: Locate) -> Batch:
-        return check_table(cells, self.needs_time, self.layout.time_format, locate)
+        return check_table(cells, self.gate, self.layout, locate)
 
     def _place(self, line: int) -> str:
         return f"{self.name} line {line}"
@@ -114,7 +117,9 @@ class BlockParser:
 def _rounded_ids(cells: Cells) -> Faults:
     """A spreadsheet saves a long number as 1.23457E+17, which would merge different ids."""
     faults = {}
-    for role in sorted(cells.keys() - {"time", "type"}):
+    for role in sorted(cells.keys() - {"time", "type", "start", "end"}):
+        if role.startswith(features.ROLE):
+            continue
         is_rounded = pc.match_substring_regex(cells[role], f"^{ROUNDED.pattern}$")
         for row in pc.indices_nonzero(is_rounded).to_pylist():
             faults[row] = f"{role} {cells[role][row]} was rounded by a spreadsheet; export the column as text"

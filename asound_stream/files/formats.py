@@ -16,6 +16,7 @@ from typing import Any
 from asound_stream.errors import BadInput
 from asound_stream.events.batch import Batch
 from asound_stream.events.layout import Layout
+from asound_stream.events.screening import Gate
 from asound_stream.files.delimited import read_delimited
 from asound_stream.files.json_lines import read_json_lines
 from asound_stream.files.text import chunks, has_more, line_blocks, wrong_encoding
@@ -36,7 +37,7 @@ def name_of(path: str | Path) -> str:
 
 
 def read_file(
-    path: str | Path, layout: Layout, needs_time: bool, advance: Callable[[int], None]
+    path: str | Path, layout: Layout, gate: Gate, advance: Callable[[int], None]
 ) -> Iterator[Batch]:
     name = name_of(path)
     try:
@@ -51,17 +52,17 @@ def read_file(
                     raise BadInput(f"{name}: this is {what}")
             if not start.startswith(PARQUET):
                 blocks = line_blocks(name, chunks(stream, lambda: has_more(source)), layout.encoding)
-                yield from _read_text(name, blocks, layout, needs_time)
+                yield from _read_text(name, blocks, layout, gate)
                 return
 
             from asound_stream.files.parquet import read_parquet  # slow to import
 
             if stream is file and source.seekable():
-                yield from read_parquet(name, source, layout, needs_time, counted.skip_to_share)
+                yield from read_parquet(name, source, layout, gate, counted.skip_to_share)
             else:  # Parquet is read from its end
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(stream, copy)
-                yield from read_parquet(name, copy, layout, needs_time, lambda share: None)
+                yield from read_parquet(name, copy, layout, gate, lambda share: None)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise BadInput(f"{name}: the gzip file is damaged or cut short: {error}") from None
     except OSError as error:
@@ -92,7 +93,7 @@ class Counted(io.RawIOBase):
         self.count = count
 
 
-def _read_text(name: str, blocks: Iterator[str], layout: Layout, needs_time: bool) -> Iterator[Batch]:
+def _read_text(name: str, blocks: Iterator[str], layout: Layout, gate: Gate) -> Iterator[Batch]:
     first_line = 1
     for block in blocks:
         block = block.lstrip("\ufeff")
@@ -106,4 +107,4 @@ def _read_text(name: str, blocks: Iterator[str], layout: Layout, needs_time: boo
     if re.match(r"\[\s*(\{|\]|$)|\{ *\n", start):
         raise BadInput(f"{name}: JSON must have one event on each line, with no list around them; try jq -c")
     reader = read_json_lines if start.startswith("{") else read_delimited
-    yield from reader(name, chain([block], blocks), first_line, layout, needs_time)
+    yield from reader(name, chain([block], blocks), first_line, layout, gate)

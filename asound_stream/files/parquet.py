@@ -12,24 +12,25 @@ from asound_stream.errors import BadInput
 from asound_stream.events.batch import Batch
 from asound_stream.events.columns import find_roles
 from asound_stream.events.layout import Layout
+from asound_stream.events.screening import Gate
 from asound_stream.events.tables import check_table
 
 BATCH_ROWS = 65_536
 
 
 def read_parquet(
-    name: str, file: IO[bytes], layout: Layout, needs_time: bool, report: Callable[[float], None]
+    name: str, file: IO[bytes], layout: Layout, gate: Gate, report: Callable[[float], None]
 ) -> Iterator[Batch]:
     """`report` hears the share of the rows that have been read."""
     try:
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         header = parquet.schema_arrow.names
-        names = {role: header[at] for role, at in find_roles(header, layout, needs_time).items()}
+        names = {role: header[at] for role, at in find_roles(header, layout, gate.needs_time).items()}
         done = 0
         for rows in parquet.iter_batches(BATCH_ROWS, columns=list(set(names.values())), use_threads=False):
             rows.validate(full=True)  # Parquet's text is not checked to be UTF-8 as it is read
             cells = {role: rows[column] for role, column in names.items()}
-            yield check_table(cells, needs_time, layout.time_format, partial(_locate, name, rows, done))
+            yield check_table(cells, gate, layout, partial(_locate, name, rows, done))
             done += len(rows)
             report(done / parquet.metadata.num_rows)
     except BadInput as error:

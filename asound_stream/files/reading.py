@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from asound_stream.errors import BadInput
 from asound_stream.events import Batch, Kind
 from asound_stream.events.layout import Layout
+from asound_stream.events.screening import Gate
 from asound_stream.events.times import refuse_dates_as_seconds
 from asound_stream.files.formats import name_of, read_file
 from asound_stream.settings import Settings
@@ -32,6 +33,7 @@ def read(
     sizes = [_size(path) for path in paths]
     total = None if None in sizes else sum(filter(None, sizes))
     done = 0
+    gate = Gate(settings.known_scorer, settings.needs_time or layout.narrows_time)
 
     def advance(size: int) -> None:
         nonlocal done
@@ -40,7 +42,7 @@ def read(
             progress(done, total)
 
     for path in paths:
-        batches = read_file(path, layout, settings.needs_time or layout.narrows_time, advance)
+        batches = read_file(path, layout, gate, advance)
         for batch in batches if layout.time_format else _doubt_first_times(name_of(path), batches):
             if batch.rejects and not skip_bad_rows:
                 first = batch.rejects[0]
@@ -67,6 +69,9 @@ def _doubt_first_times(name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
     for batch in batches:
         try:
             refuse_dates_as_seconds(batch.events["time"])
+            # Careers reach back further than logs do, so the latest start alone is cause for doubt.
+            starts = batch.events["time"].filter(pc.equal(batch.events["kind"], int(Kind.STINT)))
+            refuse_dates_as_seconds(pa.array([pc.max(starts)]))
         except BadInput as error:
             raise BadInput(f"{name}: {error}") from None
         yield batch

@@ -174,7 +174,7 @@ REFUSALS = {
     "named 'time'.* --time": "entity,affiliation\na,b\n",
     "--separator": "entity affiliation time\na b 1\n",
     "2 columns are named 'entity'": "entity,entity,affiliation\n",
-    "start and end": "entity,affiliation,start,end\n",
+    "named 'start'": "entity,affiliation,end\n",
     "--affiliation or --link": "entity,affiliation,link,time\na,b,c,1\n",
     "line 2: .*--time-format day-first": "entity,affiliation,time\na,b,01/02/2026\n",
     "--time-format serial": "entity,affiliation,time\na,b,46082.5\na,b,46090\n",
