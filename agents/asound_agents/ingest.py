@@ -1,6 +1,7 @@
 """The ingest agent: from the events topic to the journal, and bad records to the rejects topic."""
 
 import asyncio
+from contextlib import suppress
 
 from asound_agents import metrics
 from asound_agents.transport import App, Fetch
@@ -9,6 +10,7 @@ from asound_stream.errors import AsoundError
 from asound_stream.settings import Settings
 from asound_stream.store.broker import Broker
 from asound_stream.store.database import Database
+from asound_stream.store.errors import Unavailable
 from asound_stream.store.packing import Source, pack
 
 
@@ -16,6 +18,8 @@ class Ingest:
     def __init__(self, broker: Broker, database: Database, settings: Settings) -> None:
         self.broker, self.database, self.settings = broker, database, settings
         self.fresh_starts: set[tuple[int, int]] = set()
+        self.scorer = settings.known_scorer
+        self.guess: str | None = None  # from the first scorable event seen here, until Redis has the scorer
         self.app = App(f"{broker.namespace}.ingest", broker.topic("events"), broker.kafka, self)
 
     async def resume(self, partition: int) -> int:
@@ -41,9 +45,20 @@ class Ingest:
     async def handle(self, fetch: Fetch) -> None:
         afresh = (fetch.partition, fetch.start) in self.fresh_starts
         source = Source(self.app.source, fetch.partition, fetch.start, fetch.end, afresh)
-        for packed in await asyncio.to_thread(pack, source, fetch.messages, self.settings):
+        scorer = await self._likeliest_scorer()
+        for packed in await asyncio.to_thread(pack, source, fetch.messages, self.settings, scorer):
+            self.guess = self.guess or packed.scorer
             for start in range(0, len(packed.rejects), 1000):
                 await patiently(self.broker.publish, "rejects", packed.rejects[start : start + 1000])
             await patiently(self.broker.publish, "journal", [(None, packed.record)], 0)
         await self.app.commit_offset(fetch.partition, fetch.end)
         metrics.MESSAGES.inc(len(fetch.messages))
+
+    async def _likeliest_scorer(self) -> str | None:
+        """Wait for Redis before guessing, or one stray event after a restart would reject all the rest."""
+        if self.scorer is None and self.guess is None:
+            self.scorer = await patiently(self.database.scorer)
+        elif self.scorer is None:
+            with suppress(Unavailable):
+                self.scorer = await asyncio.to_thread(self.database.scorer)
+        return self.scorer or self.guess

@@ -10,6 +10,7 @@ from asound_agents.relay import relay_alerts
 from asound_agents.transport import App, Fetch
 from asound_agents.waiting import patiently
 from asound_stream.detector import Detector
+from asound_stream.scorers import SCORERS
 from asound_stream.settings import Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import Broker
@@ -23,10 +24,11 @@ log = logging.getLogger(__name__)
 IDLE = 60  # seconds without an event before a checkpoint is journalled
 
 
-def warm_up(settings: Settings) -> None:
+def warm_up(settings: Settings, scorer: str | None) -> None:
     """Compile or load the kernels now, so that a standby does not have to as it takes over."""
     log.info("loading the kernels, which are compiled the first time")
-    Detector(settings).learn_events(social(2000, tied=0.1)[0])
+    if scorer is None or SCORERS[scorer].input == "affiliations":
+        Detector(settings).learn_events(social(2000, tied=0.1)[0])
 
 
 class Scoring:

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
 import pyarrow as pa
+from msgspec.structs import replace
 
 from asound_agents import endpoints, metrics
 from asound_agents.ingest import Ingest
@@ -63,7 +64,7 @@ class Worker:
             if "ingest" in self.roles:
                 self.apps.append(Ingest(broker, self.database, self.settings).app)
             if "score" in self.roles:
-                await asyncio.to_thread(warm_up, self.settings)
+                await asyncio.to_thread(warm_up, self.settings, await patiently(self.database.scorer))
                 self.apps.append(Scoring(broker, self.database, self.settings, self.shard).app)
             stack.push_async_callback(self._leave_groups)
             log.info("started", extra={"namespace": broker.namespace, "roles": self.roles})
@@ -74,7 +75,9 @@ class Worker:
         scores = "score" in self.roles
         if scores:
             await patiently(self.database.refuse_eviction)
-            await patiently(claim, self.database, self.settings, self.shard[1])
+            layout = await patiently(claim, self.database, self.settings, self.shard[1])
+            # Should Redis lose the layout, this worker must rebuild under the same scorer.
+            self.settings = replace(self.settings, scorer=layout.settings.scorer)
         broker = await patiently(Broker.open, self.kafka, self.settings.namespace)
         limits = await patiently(broker.prepare_topics, *TOPICS)
         if "compact" in limits.get("cleanup.policy", "") or (limits and not self.allow_journal_expiry):

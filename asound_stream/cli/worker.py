@@ -7,7 +7,7 @@ import click
 
 from asound_stream.cli.connections import kafka_options, option, required_redis_option
 from asound_stream.cli.options import keep_pandas_out_of_arrow, settings_options
-from asound_stream.errors import AsoundError
+from asound_stream.errors import AsoundError, BadSetting
 from asound_stream.settings import Settings
 
 if TYPE_CHECKING:
@@ -57,6 +57,9 @@ def worker(
     It is safe to stop at any moment. A second worker with the same --shard stands by. Starting one
     with a new threshold, ignore list or retention changes them for the whole namespace.
     """
+    if not settings.alerts:
+        what = "--subset" if settings.subset else f"the scorer {settings.scorer}"
+        raise BadSetting(f"{what} only ranks pairs, and raises no alerts; use it with `asound pairs`")
     keep_pandas_out_of_arrow()
     import asyncio
 

@@ -118,6 +118,13 @@ class Database:
     def heads_if_any(self) -> list[Head]:
         return [head for head in self.heads() if head] if self.stored_layout() else []
 
+    def scorer(self) -> str | None:
+        """The one that the namespace was given, or that its first scorable event chose."""
+        if (layout := self.stored_layout()) is None:
+            return None
+        chosen = (head.position.scorer for head in self.heads() if head)
+        return layout.settings.scorer or next(filter(None, chosen), None)
+
     def status(self) -> dict[str, int]:
         heads = self.heads()
         counts = [head.counts() if head else dict.fromkeys(COUNTS, 0) for head in heads]

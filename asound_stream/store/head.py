@@ -57,6 +57,7 @@ class Position(msgspec.Struct):
     sources: dict[int, int] = {}  # the next offset in each partition of the events topic
     rejected: int = 0
     lost: int = 0  # messages that left the events topic unread
+    scorer: str | None = None  # that of the settings, or else the default for the first scorable event
 
 
 class Head(msgspec.Struct, frozen=True):

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from asound_stream.events import Reject, from_messages
+from asound_stream.events import Reject, from_messages, screen
 from asound_stream.settings import Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import LARGEST_MESSAGE
@@ -32,12 +32,16 @@ class Source(NamedTuple):
 class Packed(NamedTuple):
     record: bytes
     rejects: list[tuple[str, bytes]]  # keys and values for the rejects topic
+    scorer: str | None = None  # the one that its events were screened for
 
 
-def pack(source: Source, messages: Sequence[Message], settings: Settings) -> list[Packed]:
+def pack(
+    source: Source, messages: Sequence[Message], settings: Settings, scorer: str | None = None
+) -> list[Packed]:
     """Records that cover the source's range in order, each of whole messages and small enough for Kafka."""
-    events, rejects = _check(messages, settings)
-    packed = _packed(source, messages, events, rejects)
+    events, rejects = _check(messages, settings, scorer)
+    scorer = screen(events, settings.known_scorer or scorer).scorer
+    packed = _packed(source, messages, events, rejects)._replace(scorer=scorer)
     if len(packed.record) <= LARGEST_MESSAGE:
         return [packed]
     if len(messages) == 1:
@@ -46,11 +50,13 @@ def pack(source: Source, messages: Sequence[Message], settings: Settings) -> lis
     half = len(messages) // 2
     first = source._replace(end=messages[half].offset)
     second = source._replace(start=first.end, afresh=False)
-    return pack(first, messages[:half], settings) + pack(second, messages[half:], settings)
+    return pack(first, messages[:half], settings, scorer) + pack(second, messages[half:], settings, scorer)
 
 
-def _check(messages: Sequence[Message], settings: Settings) -> tuple[pa.Table, list[Reject]]:
-    batch = from_messages([message.value for message in messages], settings)
+def _check(
+    messages: Sequence[Message], settings: Settings, scorer: str | None
+) -> tuple[pa.Table, list[Reject]]:
+    batch = from_messages([message.value for message in messages], settings, scorer)
     offsets = np.array([message.offset for message in messages], np.int64).repeat(batch.sizes or 0)
     rejects = sorted([*batch.rejects, *batch.blanks], key=lambda reject: (reject.message, reject.line))
     return batch.events.append_column("offset", pa.array(offsets)), rejects

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from asound_stream.errors import AsoundError
-from asound_stream.events import EVENTS, Kind
+from asound_stream.events import EVENTS, Kind, screen
 from asound_stream.settings import MODEL_VERSION, Settings
 from asound_stream.store import journal
 from asound_stream.store.head import TUNABLE, Position
@@ -79,7 +79,18 @@ class Reader:
         events = journal.unpack_table(batch.events, EVENTS, expected)
         if not np.isin(events["kind"].to_numpy(), list(Kind)).all():
             raise AsoundError(f"journal offset {offset} holds a newer kind of event; upgrade asound-stream")
-        return self._timed(events, offset) if self.settings.needs_time else events
+        return self._usable(self._timed(events, offset) if self.settings.needs_time else events, offset)
+
+    def _usable(self, events: pa.Table, offset: int) -> pa.Table:
+        """Ingest screens events too, but only the journal's order can say which came first."""
+        screening = screen(events, self.settings.known_scorer or self.position.scorer)
+        self.position.scorer = screening.scorer
+        if not (rejected := len(screening.unusable)):
+            return events
+        reason = screening.reason(screening.unusable[0])
+        log.warning(f"rejected events: {reason}", extra={"offset": offset, "events": rejected})
+        self.position.rejected += rejected
+        return events.take(np.delete(np.arange(len(events)), screening.unusable))
 
     def _timed(self, events: pa.Table, offset: int) -> pa.Table:
         """Ingest rejects events with no time too, but it may have run under other settings."""

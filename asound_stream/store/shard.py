@@ -41,20 +41,25 @@ class Commit(NamedTuple):
 
 
 def claim(database: Database, settings: Settings, shards: int) -> Layout:
-    """Record the layout of a new namespace, or refuse one that has another."""
+    """Record the layout of a new namespace, or refuse one that has another.
+
+    Settings that name no scorer take the namespace's.
+    """
     wanted = Layout.of(settings, shards)
     if (stored := database.stored_layout()) is None:
         with database.errors():
             database.client.set(database.layout_key, encode(wanted), nx=True)
         stored = database.stored_layout() or wanted
-    for name, built in stored.described().items():
-        if built != (given := wanted.described()[name]):
+    scorer = database.scorer()
+    asked = wanted.described() | {"scorer": settings.known_scorer or scorer}
+    for name, built in (stored.described() | {"scorer": scorer}).items():
+        if built != (given := asked[name]):
             built, given = ("unset" if value is None else value for value in (built, given))
             raise AsoundError(
                 f"the state in Redis was built with {name} {built}, and this worker has {given}. "
                 + database.how_to_rebuild()
             )
-    return wanted
+    return stored
 
 
 class Shard:
