@@ -1,6 +1,6 @@
 """An entity's numeric features: those that have a value, in order of name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from reprlib import repr as brief
 from typing import Any
 
@@ -33,7 +33,7 @@ def parse_features(given: Any, layout: Layout) -> list[tuple[str, float]]:
 def parse_feature_columns(cells: Mapping[str, pa.Array], layout: Layout, faults: Faults) -> pa.Array:
     """A map for each row, or null if it has no value."""
     if "features" in cells:  # Parquet holds objects as structs or maps
-        objects = ({} if each is None else each for each in cells["features"].to_pylist())
+        objects: Iterable[Any] = ({} if each is None else each for each in cells["features"].to_pylist())
         return convert_each(objects, lambda each: parse_features(each, layout) or None, MAP, faults)
     names = sorted(_name(role.removeprefix(ROLE)) for role in cells if role.startswith(ROLE))
     _check_count(len(names))

@@ -1,21 +1,18 @@
-"""Generated logs with known ties, for the demo, the tests and the benchmarks."""
-
-from collections.abc import Iterable
+"""Accounts that share posts, some of them in rings."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from asound_stream.events import EVENTS
+from asound_stream.events import Kind
 from asound_stream.index.jit import Array
 from asound_stream.index.names import to_arrow
 from asound_stream.settings import SECOND
+from asound_stream.worlds.world import World, events_of, named, named_sets, popular
 
 START = 1_772_366_400  # 2026-03-01
 DAY = 86_400
 
 
-def social(size: int, seed: int = 0, *, tied: float = 0.02) -> tuple[pa.Table, list[set[str]]]:
+def social(size: int, seed: int = 0, *, tied: float = 0.02) -> World:
     """About `size` events in which accounts share posts, and the hidden rings among the accounts.
 
     Innocent accounts are alike too: they vary widely in activity, follow tastes, and share a post in a
@@ -28,27 +25,16 @@ def social(size: int, seed: int = 0, *, tied: float = 0.02) -> tuple[pa.Table, l
     account = np.repeat(np.arange(accounts), rng.multinomial(size, activity / activity.sum()))
 
     posts = max(size // 10 // tastes, 1) * tastes
-    in_taste = _popular(rng, size, posts // tastes) * tastes + rng.integers(0, tastes, accounts)[account]
-    post = np.where(rng.random(size) < 0.6, in_taste, _popular(rng, size, posts))
+    in_taste = popular(rng, size, posts // tastes) * tastes + rng.integers(0, tastes, accounts)[account]
+    post = np.where(rng.random(size) < 0.6, in_taste, popular(rng, size, posts))
     appeared, lifetime = rng.integers(0, 14 * DAY, posts), rng.lognormal(np.log(900), 1, posts)
     time = START + appeared[post] + rng.exponential(lifetime[post]).astype(int)
 
     rings = _plant(rng, account, post, time, round(tied * accounts))
     order = np.argsort(time, kind="stable")
-    columns = [
-        to_arrow(np.zeros(size, np.uint8)),
-        _named("account-", account[order]),
-        _named("post-", post[order]),
-        to_arrow(time[order] * SECOND),
-    ]
-    columns += [pa.nulls(size, field.type) for field in list(EVENTS)[len(columns) :]]
-    return pa.table(columns, schema=EVENTS), [{f"account-{member}" for member in ring} for ring in rings]
-
-
-def ties_among(pairs: Iterable[tuple[str, str]], rings: list[set[str]]) -> set[tuple[str, str]]:
-    """The pairs whose two entities are in one ring."""
-    ring_of = {entity: ring for ring in rings for entity in ring}
-    return {(a, b) for a, b in pairs if b in ring_of.get(a, ())}
+    entity, affiliation = named("account-", account[order]), named("post-", post[order])
+    events = events_of(Kind.AFFILIATION, entity, affiliation=affiliation, time=to_arrow(time[order] * SECOND))
+    return events, named_sets("account-", rings)
 
 
 def _plant(rng: np.random.Generator, account: Array, post: Array, time: Array, tied: int) -> list[Array]:
@@ -71,12 +57,3 @@ def _plant(rng: np.random.Generator, account: Array, post: Array, time: Array, t
         rings.append(np.array([leader, *members]))
         tied -= size
     return rings
-
-
-def _popular(rng: np.random.Generator, size: int, count: int) -> Array:
-    weights = 1 / (np.arange(count) + 10)
-    return rng.choice(count, size, p=weights / weights.sum())
-
-
-def _named(prefix: str, numbers: Array) -> pa.Array:
-    return pc.utf8_replace_slice(to_arrow(numbers).cast(pa.large_string()), 0, 0, prefix)
