@@ -35,15 +35,29 @@ class Alert(msgspec.Struct, frozen=True, gc=False):
 
 
 class Pair(msgspec.Struct, frozen=True, gc=False):
-    """A pair's statistics as of the event numbered `sequence`."""
+    """A pair as of the event numbered `sequence`.
+
+    A scorer that only ranks gives the score alone. A firing pair's record has a score if it is the log odds.
+    """
 
     a: str
     b: str
-    score: float
-    posterior: float
+    score: float | None
+    posterior: float | None
     shared: int
-    ratio: float
-    closeness: float
+    sequence: int
+    log_odds: float | None = None
+    ratio: float | None = None
+    closeness: float | None = None
+
+
+class Transition(msgspec.Struct, frozen=True, gc=False):
+    """How usual a move between two affiliations was at `sequence`; y is for its latest mover's time bins."""
+
+    p: float
+    w: float
+    y: float
+    z: float
     sequence: int
 
 
@@ -70,5 +84,5 @@ def posterior_of(log_odds: float) -> float:
 
 
 def moment_of(time: int) -> datetime | None:
-    """Microseconds since 1970 as a date, or None for the index's mark of no time."""
-    return EPOCH + timedelta(microseconds=time) if time > -(2**63) else None
+    """Microseconds since 1970 as a date, or None for the index's marks of no time and of no end."""
+    return EPOCH + timedelta(microseconds=time) if abs(time) < 2**59 else None

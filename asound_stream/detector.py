@@ -5,22 +5,38 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from asound_stream import reports
 from asound_stream.alerts import Alert, Pair, Ring, alert_order
 from asound_stream.errors import BadInput, BadSetting
-from asound_stream.events import Kind, from_frame, from_record
-from asound_stream.explanation import Explanation, explain
+from asound_stream.events import Kind, from_frame, from_record, screen
+from asound_stream.explanation import Explanation
+from asound_stream.index.editing import erase
 from asound_stream.index.names import from_arrow, to_arrow
-from asound_stream.index.population import Population, times_of
+from asound_stream.index.population import Population, one_per_row, times_of
 from asound_stream.index.pruning import clock, ignored, unwanted
-from asound_stream.index.stints import NO_TIME, erase
-from asound_stream.scoring import ranking
+from asound_stream.index.stints import DATED, MEASURED, NO_TIME, SIGHTED
+from asound_stream.models import family_of
+from asound_stream.queries import Queries
 from asound_stream.scoring.firing import Firing
 from asound_stream.scoring.monitor import Monitor
 from asound_stream.scoring.verdicts import Findings
 from asound_stream.settings import Settings
 from asound_stream.state import FIRST_CHECKPOINT, Changes, Progress, Recorder, unpack
+
+
+def _among_kinds(*kinds: Kind) -> np.ndarray:
+    return np.isin(np.arange(256), kinds)
+
+
+IS_COMMAND = _among_kinds(Kind.CHECKPOINT, Kind.FORGET)
+# The rest take a sequence number and are passed over, since only groups use them.
+IS_SCORED = {
+    SIGHTED: _among_kinds(Kind.AFFILIATION, Kind.LINK),
+    DATED: _among_kinds(Kind.STINT),
+    MEASURED: _among_kinds(Kind.FEATURES),
+}
 
 
 class Detector:
@@ -44,10 +60,11 @@ class Detector:
         if settings is not None and given:
             raise BadSetting("give either a Settings or keywords, not both")
         self.settings = settings or Settings.parse(**given)
-        self.progress = Progress()
+        self.progress = Progress(scorer=self.settings.known_scorer)
         self._shard = shard
+        self._queries: Queries | None = None
         self._recorder = Recorder() if record else None
-        self._adopt(Population(self.settings.window), ())
+        self._load((), ())
 
     @classmethod
     def restore(
@@ -55,25 +72,31 @@ class Detector:
         *, shard: tuple[int, int] = (0, 1), record: bool = False,
     ) -> "Detector":  # fmt: skip
         """Carry on from what a store kept of `take_changes`."""
-        detector, population = cls(settings, shard=shard), Population(settings.window, unpack(stints))
-        detector.progress = progress
-        detector._recorder = Recorder(population.rows_loaded, progress.sequence) if record else None
-        detector._adopt(population, pairs)
+        detector = cls(settings, shard=shard)
+        detector.progress = replace(progress)
+        detector._load(unpack(stints), pairs)
+        detector._recorder = Recorder(detector._population.rows_loaded, progress.sequence) if record else None
         return detector
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Alert]:
         return self.learn_events(from_record(event, self.settings))
 
     def learn_many(self, frame: Any) -> list[Alert]:
-        """Learn from a pandas, Polars or Arrow table, or a list of events. A bad row means none is learned."""
+        """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row stops them all."""
         return self.learn_events(from_frame(frame, self.settings))
 
     def learn_events(self, events: pa.Table) -> list[Alert]:
         """Learn from checked events. Batches of `until_checkpoint` rows are the quickest."""
+        screening = screen(events, self.progress.scorer)
+        for row in screening.unusable[:1]:
+            raise BadInput(f"row {row}: {screening.reason(row)}")
+        if screening.scorer != self.progress.scorer:
+            self.progress.scorer = screening.scorer
+            self._load((), ())
         alerts: list[Alert] = []
         for batch in events.combine_chunks().to_batches():
             kinds, done = from_arrow(batch["kind"], np.uint8), 0
-            for command in [*np.flatnonzero(kinds > Kind.LINK).tolist(), len(batch)]:
+            for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(batch)]:
                 while done < command:
                     count = min(command - done, self.until_checkpoint)
                     alerts += self._learn_stints(batch.slice(done, count))
@@ -83,9 +106,6 @@ class Detector:
                     self.progress.applied += 1
                     if kinds[command] == Kind.FORGET:
                         alerts += self._forget(batch["entity"][command].as_py())
-                    elif kinds[command] == Kind.ATTRIBUTES:  # only groups use them
-                        self.progress.sequence += 1
-                        alerts += [] if self.until_checkpoint else self.checkpoint()
                     else:
                         alerts += self.checkpoint()
                     done += 1
@@ -99,24 +119,29 @@ class Detector:
         if self.settings.retention is not None:
             self._prune()
         fired, resolved = self._monitor.checkpoint(progress.sequence, progress.time)
-        progress.calibration, progress.checkpointed = self._monitor.calibration, progress.sequence
+        progress.calibration, progress.learned = self._monitor.calibration, self._monitor.family.learned
+        progress.checkpointed, self._queries = progress.sequence, None
         progress.due = progress.sequence + max(FIRST_CHECKPOINT, self.stint_count // 4)
         if self._recorder:
             self._recorder.rescored = True
         return sorted(self._alerts(fired, "firing") + self._alerts(resolved, "resolved"), key=alert_order)
 
     def retune(self, settings: Settings) -> list[Alert]:
-        """Change the threshold, the ignore lists or the retention. Stints that are now ignored go.
+        """Change any setting but the scorer, window and namespace. Stints that are now ignored go.
 
         Before the first event any setting may change, and no sequence number is taken.
         """
         if not self.progress.sequence:
-            self.settings = settings
-            self._adopt(Population(settings.window), ())
+            self.settings, self.progress.scorer = settings, settings.known_scorer
+            self._load((), ())
             return []
-        for name in ("scorer", "window", "namespace"):
-            if getattr(settings, name) != getattr(self.settings, name):
-                raise BadSetting(f"the {name} cannot change in place; replay the events under the new one")
+        changes = {
+            "scorer": settings.scorer not in (None, self.progress.scorer),
+            "window": settings.window != self.settings.window,
+            "namespace": settings.namespace != self.settings.namespace,
+        }
+        for name in filter(changes.get, changes):
+            raise BadSetting(f"the {name} cannot change in place; replay the events under the new one")
         self.settings = settings
         self.progress.sequence += 1  # so that its alerts have ids of their own
         self._adopt(self._population, self.firing_pairs())
@@ -128,39 +153,22 @@ class Detector:
         return list(self.iter_pairs(top, of=of))
 
     def iter_pairs(self, top: int | None = 20, *, of: str | None = None) -> Iterator[Pair]:
-        if top is not None and top < 1:
-            raise BadInput(f"top is 1 or more; got {top}")
-        index, judge = self._population.index, self._monitor.judge()
-        if of is not None:
-            verdicts = judge(ranking.pairs_of(index, self._number(of), strangers=top is None)).verdicts
-        elif top is None:
-            verdicts = judge(ranking.every_pair(index)).verdicts
-        else:
-            verdicts = ranking.top_pairs(index, self._monitor.norms, top)
-        verdicts["sequence"] = self.progress.sequence
-        return reports.pairs_from(self._population, verdicts, top)
+        return self._now().pairs(top, of)
 
     def explain(self, a: str, b: str) -> Explanation:
-        numbers = {str(name): self._number(name) for name in (a, b)}
-        if len(numbers) < 2:
-            raise BadInput(f"a pair is two entities; got {a!r} twice")
-        return explain(self._monitor, numbers, self.progress.sequence)
+        return self._now().explain(a, b)
 
-    def rings(self, *, of: str | None = None) -> list[Ring]:
-        """The connected components of the firing pairs, largest first."""
-        rings = reports.rings_from(self._population, self.firing.verdicts)
-        if of is None:
-            return rings
-        self._number(of)
-        return [ring for ring in rings if str(of) in ring.entities]
+    def rings(self, *, of: str | None = None, top: int | None = None) -> list[Ring]:
+        """The connected components of the firing pairs, or of the `top` pairs, largest first."""
+        return self._now().rings(of, top)
 
     def firing_pairs(self) -> list[Pair]:
         """Each as it stood at the last checkpoint, or when it fired if that was later."""
-        return list(reports.pairs_from(self._population, self.firing.verdicts))
+        return reports.firing_pairs_from(self._monitor.family, self.firing.verdicts)
 
     def take_changes(self) -> Changes:
         assert self._recorder, "the detector was made without record=True"
-        return self._recorder.take(self._population, self.firing.verdicts, self.progress)
+        return self._recorder.take(self._monitor.family, self.firing.verdicts, self.progress)
 
     @property
     def firing(self) -> Firing:
@@ -178,25 +186,38 @@ class Detector:
     def until_checkpoint(self) -> int:
         return max(self.progress.due - self.progress.sequence, 0)
 
+    def _load(self, stints: Iterable[pa.RecordBatch], firing: Iterable[Pair]) -> None:
+        layout = family_of(self.progress.scorer or "lockstep").layout
+        self._adopt(Population(layout, self.settings.window, stints), firing)
+
     def _adopt(self, population: Population, firing: Iterable[Pair]) -> None:
+        scorer, verdicts = self.progress.scorer or "lockstep", reports.verdicts_from(population, firing)
+        family = family_of(scorer)(scorer, self.settings, population, self.progress.learned)
         self._population = population
-        verdicts = reports.verdicts_from(population, firing)
-        self._monitor = Monitor(
-            population, Firing(verdicts), self.progress.calibration, self.settings.threshold, self._shard
-        )
+        self._monitor = Monitor(family, Firing(verdicts), self.progress.calibration, self._shard)
+        self._queries = None
+
+    def _now(self) -> Queries:
+        if self._queries is None or self._queries.sequence != self.progress.sequence:
+            self._queries = Queries(self._monitor, self.progress.sequence)
+        return self._queries
 
     def _learn_stints(self, events: pa.RecordBatch) -> list[Alert]:
-        progress, count = self.progress, len(events)
-        sequences, times = np.arange(count) + progress.sequence + 1, times_of(events)
+        progress, count, layout = self.progress, len(events), self._population.index.layout
+        sequences, times = np.arange(count) + progress.sequence + 1, times_of(events["time"])
         progress.time = int(next(iter(times[times != NO_TIME][-1:]), progress.time))
-        if (skipped := ignored(events, self.settings)).any():
-            events, sequences = events.take(to_arrow(np.flatnonzero(~skipped))), sequences[~skipped]
+        events, sequences = _only(IS_SCORED[layout][from_arrow(events["kind"], np.uint8)], events, sequences)
+        scorable = len(events)
+        if layout == MEASURED:
+            events, sequences = one_per_row(events, sequences)
+        if self.settings.ignore_entity or self.settings.ignore_affiliation:
+            events, sequences = _only(~ignored(events, self.settings), events, sequences)
+            progress.ignored += scorable - len(np.unique(sequences))
         rows = self._population.rows(events, sequences)
         fired, repeats = self._monitor.play(rows)
         progress.sequence += count
         progress.applied += count - repeats
         progress.repeated += repeats
-        progress.ignored += count - len(rows)
         if self._recorder:
             self._recorder.rows.append(rows)
         return [alert for findings in fired for alert in self._alerts(findings, "firing")]
@@ -220,9 +241,7 @@ class Detector:
         self.progress.clock = NO_TIME if self.settings.retention is None else clock(self._population, rows)
         gone = unwanted(self._population, rows, self.settings, self.progress.clock)
         if gone.any():
-            self._adopt(
-                Population(self.settings.window, self._population.named(rows[~gone])), self.firing_pairs()
-            )
+            self._load(self._population.named(rows[~gone]), self.firing_pairs())
             if self._recorder:
                 self._recorder.whole = True
 
@@ -234,8 +253,12 @@ class Detector:
             self._recorder.note(alerts)
         return alerts
 
-    def _number(self, name: str) -> int:
-        number = self._population.find(str(name))
-        if number is None:
-            raise BadInput(f"no entity is named {name!r} among the {self.entity_count:,} here")
-        return number
+
+def _only(
+    wanted: np.ndarray, events: pa.RecordBatch, sequences: np.ndarray
+) -> tuple[pa.RecordBatch, np.ndarray]:
+    return (
+        (events, sequences)
+        if wanted.all()
+        else (events.take(to_arrow(np.flatnonzero(wanted))), sequences[wanted])
+    )

@@ -5,14 +5,15 @@ from datetime import datetime
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from asound_stream.alerts import moment_of, posterior_of
 from asound_stream.index.jit import Array, Record
-from asound_stream.index.stints import FOR_EVER
+from asound_stream.index.stints import MEASURED
 from asound_stream.scoring.calibration import PRIOR, least_ratio, norm_at
-from asound_stream.scoring.lockstep import CHOICE_OF_RATE, COPY_RATES
+from asound_stream.scoring.model import Family
 from asound_stream.scoring.monitor import Monitor
-from asound_stream.settings import format_duration
+from asound_stream.scoring.verdicts import Judge
 
 
 class Events(msgspec.Struct, frozen=True):
@@ -25,7 +26,7 @@ class Events(msgspec.Struct, frozen=True):
 
 
 class Part(msgspec.Struct, frozen=True):
-    part: str  # prior, shared, unshared, rate, occasion or population
+    part: str  # "shared" for one shared stint, or the name of another term
     adds: float
     why: str
     affiliation: str | None = None
@@ -46,68 +47,83 @@ class Comparison(msgspec.Struct, frozen=True):
 class Explanation(msgspec.Struct, frozen=True):
     a: str
     b: str
+    scorer: str
     score: float
-    posterior: float
-    firing: bool
     shared: int
-    closeness: float
     sequence: int
-    verdict: str
-    comparisons: tuple[Comparison, ...]
     parts: tuple[Part, ...]
+    # The rest need a scorer that alerts.
+    verdict: str = "this scorer ranks pairs, and does not say how likely a tie is"
+    firing: bool = False
+    posterior: float | None = None
+    log_odds: float | None = None
+    closeness: float | None = None
+    comparisons: tuple[Comparison, ...] = ()
 
 
-def explain(monitor: Monitor, numbers: dict[str, int], sequence: int) -> Explanation:
+def explain(monitor: Monitor, ranker: Judge, numbers: dict[str, int], sequence: int) -> Explanation:
     """`numbers` holds the two entities."""
-    index, (a, b) = monitor.population.index, sorted(numbers)
+    family, index, (a, b) = monitor.family, monitor.population.index, sorted(numbers)
     pair = np.array([[numbers[a], numbers[b]]])
     degrees = index.degrees[pair[0]].tolist()
-    (verdict,), (items,) = monitor.judge()(pair, min(degrees))
-    score, closeness, shared = float(verdict["log_odds"]), float(verdict["closeness"]), int(verdict["shared"])
-    unshared, fewer = min(degrees) - shared, (a, b)[degrees[1] < degrees[0]]
+    (ranked,), (items,) = ranker(pair, min(degrees))
+    items = items[: ranked["shared"]]
+    items = items[np.lexsort((items["sequence"], -items["weight"]))]
+    terms = family.terms(ranker.model, ranked, items, (a, b))
+    parts = [
+        *_shared_parts(family, ranked, items),
+        *(Part(part, float(adds), why) for part, adds, why in terms),
+    ]
+    explanation = Explanation(a, b, family.scorer, float(ranked["ratio"]), len(items), sequence, tuple(parts))
+    if not monitor.alerts:
+        return explanation
 
-    evidence = [
-        *_shared_parts(monitor, verdict, items[:shared]),
-        Part("unshared", unshared * math.log(1 - verdict["rate"]), f"{unshared:,} of {fewer}'s {min(degrees):,} stints are not shared"),
-        Part("rate", -CHOICE_OF_RATE, f"copying {verdict['rate']:.0%} fits best of the {len(COPY_RATES)} rates tried"),
-    ]  # fmt: skip
-    one_occasion = verdict["ratio"] - math.fsum(part.adds for part in evidence)
-    if one_occasion < -1e-6:
-        why = f"all that they share fell within one {format_duration(index.window)} window, as one post's links would"
-        evidence.append(Part("occasion", one_occasion, why))
-    prior = PRIOR - math.log(index.entity_count)
-    discount = min(score - prior - float(verdict["ratio"]), 0.0)
-    parts = (
-        Part("prior", prior, f"the odds that two of {index.entity_count:,} entities are tied, before any evidence"),
-        *evidence,
-        Part("population", discount, "entities this active come close to someone here anyway" if discount < -1e-6 else "the population excuses none of it"),
-    )  # fmt: skip
+    verdict = ranked if family.scores_log_odds else monitor.judge()(pair).verdicts[0]
+    log_odds, closeness = float(verdict["log_odds"]), float(verdict["closeness"])
+    if family.scores_log_odds:
+        prior, population = _calibration_parts(verdict, index.entity_count)
+        explanation = replace(explanation, score=log_odds, parts=(prior, *parts, population))
     firing = monitor.firing.holds(numbers[a], numbers[b])
-    return Explanation(
-        a, b, score, posterior_of(score), firing, shared, closeness, sequence,
-        _verdict(monitor, verdict, firing, one_occasion < -1e-6),
-        tuple(_compare(monitor, name, degree, closeness) for name, degree in zip((a, b), degrees, strict=True)),
-        parts,
-    )  # fmt: skip
+    return replace(
+        explanation,
+        verdict=_verdict(monitor, verdict, items, firing),
+        firing=firing,
+        posterior=posterior_of(log_odds),
+        log_odds=log_odds,
+        closeness=closeness,
+        comparisons=tuple(_compare(monitor, *each, closeness) for each in zip((a, b), degrees, strict=True)),
+    )
 
 
-def _shared_parts(monitor: Monitor, verdict: Record, items: Array) -> list[Part]:
-    index = monitor.population.index
-    items = items[np.lexsort((np.maximum(items["sequence_a"], items["sequence_b"]), items["crowd"]))]
-    names = monitor.population.affiliations.ids(items["affiliation"]).to_pylist()
-    when = "" if index.window == FOR_EVER else " at the time"
-    parts = []
-    for name, item in zip(names, items, strict=True):
-        crowd, events = int(item["crowd"]), []
+def _shared_parts(family: Family, verdict: Record, items: Array) -> list[Part]:
+    population, parts = family.population, []
+    is_feature = population.index.layout == MEASURED
+    for name, item in zip(population.affiliations.ids(items["affiliation"]).to_pylist(), items, strict=True):
+        events = []
         for end in "ab":
-            stint = index.histories.pool[
-                index.histories.heads["first"][verdict[end]] + item[f"position_{end}"]
-            ]
-            _, _, start, last, first_sequence, last_sequence = stint.tolist()
-            events.append(Events(first_sequence, last_sequence, moment_of(start), moment_of(last)))
-        why = f"nobody else was there{when}" if crowd == 2 else f"in a crowd of {crowd:,}{when}"
-        parts.append(Part("shared", float(item["weight"]), why, name, crowd, *events))
+            _, _, start, last, *sequences = population.stint(verdict[end], item[f"position_{end}"]).tolist()
+            events.append(
+                Events(sequences[0], sequences[1], moment_of(last if is_feature else start), moment_of(last))
+            )
+        crowd = None if is_feature else int(item["crowd"])
+        parts.append(
+            Part("shared", float(item["weight"]), family.describe(verdict, item), name, crowd, *events)
+        )
     return parts
+
+
+def _calibration_parts(verdict: Record, entities: int) -> tuple[Part, Part]:
+    prior = PRIOR - math.log(entities)
+    discount = round(float(verdict["log_odds"] - prior - verdict["ratio"]), 10) or 0.0
+    excuse = (
+        "entities this active come close to someone here anyway"
+        if discount
+        else "the population excuses none of it"
+    )
+    return (
+        Part("prior", prior, f"the odds that two of {entities:,} entities are tied, before any evidence"),
+        Part("population", discount, excuse),
+    )
 
 
 def _compare(monitor: Monitor, entity: str, degree: int, closeness: float) -> Comparison:
@@ -116,20 +132,22 @@ def _compare(monitor: Monitor, entity: str, degree: int, closeness: float) -> Co
     return Comparison(entity, degree, max(location - scale * math.log(math.log(2)), 0.0), share)
 
 
-def _verdict(monitor: Monitor, verdict: Record, firing: bool, one_occasion: bool) -> str:
-    needed = least_ratio(monitor.bar, monitor.population.index.entity_count)
+def _verdict(monitor: Monitor, verdict: Record, items: Array, firing: bool) -> str:
     if verdict["log_odds"] >= monitor.bar:
         return "they are more alike than chance explains" + (
-            "" if firing else ", and will fire at the next checkpoint"
+            "" if firing else ", but await a checkpoint to fire"
         )
     if firing:
         return (
             "they have fallen below the threshold, and resolve once a checkpoint finds them clearly below it"
         )
-    if not verdict["shared"]:
+    if not len(items):
         return "they share nothing"
-    if one_occasion:
-        return "they met on one occasion only, and it takes two"
-    if verdict["ratio"] < needed:
-        return f"they share too little that is rare: their evidence is {verdict['ratio']:.1f}, and an alert needs {needed:.1f}"
+    if rule := monitor.family.shortfall(verdict, items):
+        return rule
+    ratio, needed = verdict["ratio"], least_ratio(monitor.bar, monitor.population.index.entity_count)
+    if ratio < needed:
+        return (
+            f"they share too little that is rare: evidence of {ratio:.1f}, where an alert needs {needed:.1f}"
+        )
     return "innocent entities of like activity come this close to someone too often here"

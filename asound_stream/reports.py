@@ -1,6 +1,7 @@
 """Verdicts, which hold numbers, as alerts, pairs and rings, which hold names."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -12,60 +13,79 @@ from asound_stream.index.jit import Array
 from asound_stream.index.names import from_arrow
 from asound_stream.index.population import Population
 from asound_stream.scoring.calibration import components
+from asound_stream.scoring.model import Family
 from asound_stream.scoring.verdicts import VERDICT, Findings, pairs_in
 
-PAIR_FIELDS = {
-    "score": "log_odds",
-    "shared": "shared",
-    "ratio": "ratio",
-    "closeness": "closeness",
-    "sequence": "sequence",
-}
+ALERTING_FIELDS = ["log_odds", "ratio", "closeness"]
 PAIRS_AT_ONCE = 65_536
 
 
 def alerts_from(
     population: Population, findings: Findings, state: Literal["firing", "resolved"], namespace: str
 ) -> Iterator[Alert]:
-    verdicts, items = findings
-    items = items[np.arange(items.shape[1]) < verdicts["shared"][:, None]]
-    unread = zip(
-        population.affiliations.ids(items["affiliation"]).to_pylist(),
-        items[["crowd", "weight", "sequence_a", "sequence_b"]].tolist(),
-        strict=True,
-    )
+    verdicts = findings.verdicts
     numbers = verdicts[["log_odds", "sequence", "time", "shared"]].tolist()
-    for (a, b), (log_odds, sequence, time, shared) in zip(
-        names_in(population, verdicts), numbers, strict=True
+    for names, (log_odds, sequence, time, shared), items in zip(
+        names_in(population, verdicts), numbers, _items_in(population, findings), strict=True
     ):
-        evidence = [
-            Evidence(name, crowd, weight, *((of_a, of_b) if a < b else (of_b, of_a)))
-            for _, (name, (crowd, weight, of_a, of_b)) in zip(
-                range(min(shared, findings.items.shape[1])), unread
-            )  # noqa: B905
-        ]
-        evidence.sort(key=lambda item: (item.crowd, max(item.sequence_a, item.sequence_b)))
-        a, b = sorted((a, b))
+        a, b = sorted(names)
+        evidence = tuple(
+            Evidence(name, crowd, weight, *(sequences if a == names[0] else sequences[::-1]))
+            for name, (crowd, weight, *sequences) in items
+        )
+        identity = alert_id(namespace, state, sequence, a, b)
         yield Alert(
-            alert_id(namespace, state, sequence, a, b), state, a, b, posterior_of(log_odds), log_odds,
-            sequence, moment_of(time), shared, tuple(evidence),
-        )  # fmt: skip
+            identity,
+            state,
+            a,
+            b,
+            posterior_of(log_odds),
+            log_odds,
+            sequence,
+            moment_of(time),
+            shared,
+            evidence,
+        )
 
 
-def pairs_from(population: Population, verdicts: Array, top: int | None = None) -> Iterator[Pair]:
-    """Highest score first, and then by name."""
+def _items_in(population: Population, findings: Findings) -> Iterator[list[tuple[str, tuple]]]:
+    """Each verdict's items, strongest first."""
+    verdicts, items = findings
+    filled = np.arange(items.shape[1]) < verdicts["shared"][:, None]
+    items = items[filled]
+    items = items[np.lexsort((items["sequence"], -items["weight"], filled.nonzero()[0]))]
+    names = population.affiliations.ids(items["affiliation"]).to_pylist()
+    unread = zip(names, items[["crowd", "weight", "sequence_a", "sequence_b"]].tolist(), strict=True)
+    return (list(islice(unread, count)) for count in filled.sum(axis=1).tolist())
+
+
+def ranked(population: Population, verdicts: Array, by: str) -> Array:
+    """Highest first, and then by name."""
     entities, ends = np.unique(pairs_in(verdicts), return_inverse=True)
     places = from_arrow(pc.rank(population.entities.ids(entities)), np.uint64)[ends.reshape(-1, 2)]
-    order = np.lexsort((places.max(axis=1), places.min(axis=1), -verdicts["log_odds"]))[:top]
-    for first in range(0, len(order), PAIRS_AT_ONCE):
-        some = verdicts[order[first : first + PAIRS_AT_ONCE]]
-        numbers = some[list(PAIR_FIELDS.values())].tolist()
-        for (a, b), (score, *rest) in zip(names_in(population, some), numbers, strict=True):
-            yield Pair(min(a, b), max(a, b), score, posterior_of(score), *rest)
+    return verdicts[np.lexsort((places.max(axis=1), places.min(axis=1), -verdicts[by]))]
+
+
+def pairs_from(
+    population: Population, verdicts: Array, scores: Array | None, *, alerting: bool = True
+) -> Iterator[Pair]:
+    for first in range(0, len(verdicts), PAIRS_AT_ONCE):
+        some = verdicts[first : first + PAIRS_AT_ONCE]
+        values = [None] * len(some) if scores is None else scores[first : first + PAIRS_AT_ONCE].tolist()
+        numbers = some[["shared", "sequence", *(ALERTING_FIELDS if alerting else ())]].tolist()
+        for (a, b), score, rest in zip(names_in(population, some), values, numbers, strict=True):
+            yield Pair(min(a, b), max(a, b), score, posterior_of(rest[2]) if alerting else None, *rest)
+
+
+def firing_pairs_from(family: Family, verdicts: Array) -> list[Pair]:
+    verdicts = ranked(family.population, verdicts, "log_odds")
+    return list(
+        pairs_from(family.population, verdicts, verdicts["log_odds"] if family.scores_log_odds else None)
+    )
 
 
 def verdicts_from(population: Population, pairs: Iterable[Pair]) -> Array:
-    """The inverse of `pairs_from`."""
+    """The inverse of `firing_pairs_from`."""
     pairs = list(pairs)
     verdicts = np.zeros(len(pairs), VERDICT)
     if pairs:
@@ -73,8 +93,8 @@ def verdicts_from(population: Population, pairs: Iterable[Pair]) -> Array:
             verdicts[end] = population.admit(
                 pa.array([getattr(pair, end) for pair in pairs], pa.large_string())
             )
-        for theirs, ours in PAIR_FIELDS.items():
-            verdicts[ours] = [getattr(pair, theirs) for pair in pairs]
+        for field in ("shared", "sequence", *ALERTING_FIELDS):
+            verdicts[field] = [getattr(pair, field) for pair in pairs]
     return verdicts
 
 

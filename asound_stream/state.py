@@ -6,14 +6,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from asound_stream.alerts import Alert, Pair
+from asound_stream.alerts import Alert, Pair, Transition
 from asound_stream.events.schema import Kind
 from asound_stream.index.jit import Array
 from asound_stream.index.names import Names
-from asound_stream.index.population import Population
 from asound_stream.index.stints import NO_TIME, ROW
-from asound_stream.reports import pairs_from
+from asound_stream.reports import firing_pairs_from
 from asound_stream.scoring.calibration import Calibration
+from asound_stream.scoring.model import Family, Learned
 
 FIRST_CHECKPOINT = 256
 
@@ -28,6 +28,8 @@ class Progress(msgspec.Struct):
     checkpointed: int = 0  # the sequence at the last checkpoint
     due: int = FIRST_CHECKPOINT  # the sequence at the next
     calibration: Calibration = Calibration()
+    scorer: str | None = None  # None until the settings or an event decide it
+    learned: Learned = Learned()
 
 
 class Changes(msgspec.Struct):
@@ -35,6 +37,7 @@ class Changes(msgspec.Struct):
     stints: list[bytes]  # to keep in order
     crowds: dict[str, int]
     degrees: dict[str, int]
+    transitions: dict[tuple[str, str], Transition]
     pairs: list[Pair]
     resolved: list[tuple[str, str]]  # none of them is in `pairs`
     forgotten: list[tuple[str, int]]  # an entity, and the sequence up to which its name must go
@@ -58,26 +61,29 @@ class Recorder:
     def note(self, alerts: list[Alert]) -> None:
         self._resolved.update((alert.a, alert.b) for alert in alerts if alert.state == "resolved")
 
-    def take(self, population: Population, firing: Array, progress: Progress) -> Changes:
-        index = population.index
+    def take(self, family: Family, firing: Array, progress: Progress) -> Changes:
+        population, index = family.population, family.population.index
         self._stored_rows += sum(map(len, self.rows))
         # Stored rows include repeats, so now and then the stints alone replace them.
         whole = self.whole or self._stored_rows > 2 * index.stint_count + 10_000
         rows = index.rows() if whole else np.concatenate(self.rows)
         if whole:
             self._stored_rows = len(rows)
-        pairs = list(
-            pairs_from(
-                population, firing if whole or self.rescored else firing[firing["sequence"] > self._since]
-            )
+        pairs = firing_pairs_from(
+            family, firing if whole or self.rescored else firing[firing["sequence"] > self._since]
         )
         affiliations = _distinct(rows["affiliation"])
-        affiliations = affiliations[population.affiliations.kinds(affiliations) == Kind.AFFILIATION]
+        affiliations = affiliations[population.affiliations.kinds(affiliations) != Kind.LINK]
+        affiliations, entities = (
+            affiliations[index.members.heads["length"][affiliations] > 0],
+            _distinct(rows["entity"]),
+        )
         changes = Changes(
             whole=whole,
             stints=[_pack(chunk) for chunk in population.named(rows)],
             crowds=_counts(population.affiliations, affiliations, index.members.heads["length"]),
-            degrees=_counts(population.entities, _distinct(rows["entity"]), index.degrees),
+            degrees=_counts(population.entities, entities, index.degrees),
+            transitions=_transitions(family, entities, progress.sequence),
             pairs=pairs,
             resolved=sorted(self._resolved - {(pair.a, pair.b) for pair in pairs}),
             forgotten=self.forgotten,
@@ -97,6 +103,16 @@ def _pack(stints: pa.RecordBatch) -> bytes:
     with pa.ipc.new_stream(sink, stints.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
         writer.write(stints)
     return sink.getvalue().to_pybytes()
+
+
+def _transitions(family: Family, entities: Array, sequence: int) -> dict[tuple[str, str], Transition]:
+    if (moves := family.transitions(entities)) is None:
+        return {}
+    sources, targets = (
+        family.population.affiliations.ids(moves[end]).to_pylist() for end in ("source", "target")
+    )
+    estimates = (Transition(p, w, y, z, sequence) for p, w, y, z in moves[["p", "w", "y", "z"]].tolist())
+    return dict(zip(zip(sources, targets, strict=True), estimates, strict=True))
 
 
 def _distinct(numbers: Array) -> Array:

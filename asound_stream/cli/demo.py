@@ -34,7 +34,7 @@ def demo(events: int, seed: int, save: Path | None) -> None:
         except OSError as error:
             raise click.FileError(str(save), error.strerror) from None
     click.echo(
-        f"Streaming {events:,} shares of posts, with a window of {WINDOW}. {len(rings)} rings are hidden in them.\n"
+        f"Streaming {events:,} shares of posts that hide {len(rings)} rings, with a window of {WINDOW}.\n"
     )
     detector = Detector(window=WINDOW)
     with compile_notice():

@@ -36,11 +36,13 @@ def _event_cells(part: Part) -> dict[str, Any]:
 
 def _tell(explanation: Explanation) -> None:
     a, b = printable(explanation.a), printable(explanation.b)
-    posterior = "over 0.9999" if explanation.posterior > 0.9999 else f"{explanation.posterior:.4g}"
     click.echo(f"{a} and {b}: {explanation.verdict}.")
-    click.echo(
-        f"They share {explanation.shared:,} stints. Their score is {explanation.score:.2f}, a posterior of {posterior}.\n"
-    )
+    summary = f"They have {explanation.shared:,} in common. Their score is {explanation.score:.4g}."
+    if (posterior := explanation.posterior) is not None:
+        summary += (
+            f" The posterior of a tie is {'over 0.9999' if posterior > 0.9999 else f'{posterior:.4g}'}."
+        )
+    click.echo(summary + "\n")
     columns = ["adds", "for", "why", f"events of {a}", f"events of {b}"]
     rows: list[tuple[Any, ...]] = [
         (
@@ -52,9 +54,12 @@ def _tell(explanation: Explanation) -> None:
         )
         for part in explanation.parts
     ]
-    rows.append((explanation.score, "(score)", "the sum: the log odds of a tie"))
+    rows.append((explanation.score, "(score)", "the sum"))
     write((dict(zip(columns, row, strict=False)) for row in rows), columns, "table")
-    click.echo(f"\nTheir closeness is {explanation.closeness:.2f}.")
+    if explanation.comparisons:
+        click.echo(
+            f"\nTheir closeness is {explanation.closeness:.2f}; 0 is no evidence, and about 1 is a copy."
+        )
     for comparison in explanation.comparisons:
         click.echo(_comparison(comparison))
 
@@ -78,6 +83,7 @@ def _comparison(comparison: Comparison) -> str:
         else "under 1 in a million"
     )
     return (
-        f"For entities as active as {printable(comparison.entity)} ({comparison.degree:,} stints) the usual best match "
-        f"is {comparison.usual_closeness:.2f}, and by chance {how_many} would have one this close."
+        f"For entities as active as {printable(comparison.entity)} ({comparison.degree:,} stints) "
+        f"the usual best match is {comparison.usual_closeness:.2f}, "
+        f"and by chance {how_many} would have one this close."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from asound_stream.alerts import Pair
 from asound_stream.cli.connections import redis_option
@@ -26,8 +26,8 @@ def source_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_source(
-        files: tuple[str, ...], redis_url: str | None, settings: Settings, layout: "Layout", skip_bad_rows: bool,
-        **options: Any,
+        files: tuple[str, ...], redis_url: str | None, settings: Settings, layout: "Layout",
+        skip_bad_rows: bool, **options: Any,
     ) -> Any:  # fmt: skip
         from asound_stream.cli.streaming import compile_notice
 
@@ -65,8 +65,9 @@ def _from_redis(url: str, settings: Settings, layout: "Layout") -> "Detector":
             "--since and --until narrow a file; for a service as it once stood, use `asound audit`"
         )
     detector = load_detector(url, settings.namespace)
+    running = replace(detector.settings, scorer=detector.progress.scorer)
     for name in given_settings():
-        if getattr(settings, name) != getattr(detector.settings, name):
+        if getattr(settings, name) != getattr(running, name):
             raise BadSetting(
                 f"the service runs with another {name}; leave it out, or try it with `asound audit`"
             )
@@ -115,9 +116,12 @@ def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None
 
 @click.command()
 @click.option("--of", metavar="ENTITY", help="Only this entity's ring.")
+@click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="Connect the N most alike pairs, firing or not."
+)
 @format_option
 @source_options
-def rings(load: Any, of: str | None, format: str) -> None:
+def rings(load: Any, of: str | None, top: int | None, format: str) -> None:
     """List the groups of entities that firing pairs connect, the largest first.
 
     \b
@@ -127,7 +131,7 @@ def rings(load: Any, of: str | None, format: str) -> None:
 
     rows = (
         {"ring": ring.ring, "entity": entity, "size": len(ring.entities), "pairs": ring.pairs}
-        for ring in load().rings(of=of)
+        for ring in load().rings(of=of, top=top)
         for entity in ring.entities
     )
     write(rows, ["ring", "entity", "size", "pairs"], format)

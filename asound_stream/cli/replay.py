@@ -7,6 +7,8 @@ from msgspec.structs import asdict
 
 from asound_stream.alerts import Alert
 from asound_stream.cli.options import file_options, format_option, settings_options
+from asound_stream.errors import BadSetting
+from asound_stream.scorers import SCORERS
 from asound_stream.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ def replay(
     from asound_stream.detector import Detector
     from asound_stream.files import Output
 
+    if not settings.alerts:
+        raise BadSetting("these settings only rank pairs, and raise no alerts; use `asound pairs`")
     detector, output, raised = Detector(settings), Output(Alert.__struct_fields__, format), 0
     run = Run(detector, files, layout, skip_bad_rows)
     for alerts in run.alerts():
@@ -45,9 +49,8 @@ def replay(
     output.write([])
     run.summarise()
     if raised:
-        note(
-            f"{raised:,} alerts; {len(detector.firing):,} pairs among {detector.entity_count:,} entities are firing."
-        )
+        firing = len(detector.firing)
+        note(f"{raised:,} alerts; {firing:,} pairs among {detector.entity_count:,} entities are firing.")
     else:
         for line in near_misses(detector):
             note(line)
@@ -57,8 +60,11 @@ def near_misses(detector: "Detector") -> list[str]:
     """Why nothing fired."""
     closest = detector.pairs(top=3)
     if not closest:
-        within = "" if detector.settings.window is None else " within the window"
-        return [f"No alerts: no two of the {detector.entity_count:,} entities share an affiliation{within}."]
+        settings, scorer = detector.settings, detector.progress.scorer
+        shared = "anything" if settings.window is None else "anything within the window"
+        if scorer and SCORERS[scorer].input == "dated stints":
+            shared = f"{settings.min_shared} jobs"
+        return [f"No alerts: no two of the {detector.entity_count:,} entities share {shared}."]
     return [
         f"No alerts at a threshold of {detector.settings.threshold}. The closest pairs:",
         *(

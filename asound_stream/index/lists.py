@@ -36,12 +36,12 @@ class Lists(NamedTuple):
         heads, pool = self.heads, self.pool[: self.used[0]]
         return Lists(copied(heads, len(heads)), copied(pool, len(pool)), self.used.copy())
 
-    def flattened(self) -> tuple[Array, Array]:
-        """Every item, and beside it its owner."""
-        lengths = self.heads["length"]
-        owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        shifts = self.heads["first"] - (np.cumsum(lengths) - lengths)
-        return self.pool.take(np.arange(len(owners)) + shifts[owners]), owners
+    def flattened(self, owners: Array | None = None) -> tuple[Array, Array]:
+        """Every item of these owners, or of all, and beside it its owner."""
+        owners = np.arange(len(self.heads), dtype=np.int32) if owners is None else owners
+        lengths = self.heads["length"][owners]
+        shifts = np.repeat(self.heads["first"][owners] - (np.cumsum(lengths) - lengths), lengths)
+        return self.pool.take(np.arange(len(shifts)) + shifts), np.repeat(owners, lengths)
 
 
 @view

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from asound_stream.index.jit import Array, kernel, step
+from asound_stream.index.jit import Array, kernel, step, wide
 from asound_stream.index.memory import grown
 
 FNV_BASIS, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
@@ -124,10 +124,10 @@ def _equal(stored: Strings, number: int, strings: Strings, i: int) -> bool:
 def _slot(stored: Strings, slots: Array, salt: np.uint64, strings: Strings, i: int) -> int:
     """The slot that holds string i, or the empty one where it belongs."""
     mask = len(slots) - 1
-    slot = np.int64(_digest(strings, i, salt) >> np.uint64(1)) & mask
+    slot = wide(_digest(strings, i, salt) >> np.uint64(1)) & mask
     while slots[slot] != UNKNOWN and not _equal(stored, slots[slot], strings, i):
         slot = (slot + 1) & mask
-    return int(slot)
+    return slot
 
 
 @kernel

@@ -5,32 +5,38 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from asound_stream.index.jit import Array
+from asound_stream.index.editing import apply_all
+from asound_stream.index.jit import Array, Record
 from asound_stream.index.names import UNKNOWN, Names, from_arrow, to_arrow
-from asound_stream.index.stints import NO_TIME, ROW, Index, add_all
+from asound_stream.index.stints import DATED, MEASURED, NO_TIME, OPEN, ROW, Index
 
 MOMENTS = ("start", "last", "first_sequence", "last_sequence")
 CHUNK_ROWS = 250_000
 
 
 class Population:
-    def __init__(self, window: int | None, stints: Iterable[pa.RecordBatch] = ()) -> None:
+    def __init__(self, layout: int, window: int | None, stints: Iterable[pa.RecordBatch] = ()) -> None:
         """An empty population, or one with the stints that `named` gave."""
         self.entities, self.affiliations = Names(), Names()
-        self.index = Index.empty(window)
+        self.index = Index.empty(layout, window)
         self.rows_loaded = 0
         for chunk in stints:
             rows = self._numbered(chunk)
             for field in MOMENTS:
                 rows[field] = from_arrow(chunk[field], np.int64)
             self.make_room(rows)
-            add_all(self.index, rows)
+            apply_all(self.index, rows)
             self.rows_loaded += len(rows)
 
     def rows(self, events: pa.RecordBatch, sequences: Array) -> Array:
-        """Affiliation and link events as rows for the index, which must `make_room` for them."""
+        """Events as rows for the index, which must `make_room` for them. Features come `one_per_row`."""
         rows = self._numbered(events)
-        rows["start"] = rows["last"] = times_of(events)
+        rows["start"] = rows["last"] = times_of(events["time"])
+        if self.index.layout == DATED:
+            ends = times_of(events["end"])
+            rows["last"] = np.where(ends == NO_TIME, OPEN + rows["start"], ends)
+        elif self.index.layout == MEASURED:
+            rows["start"] = from_arrow(events["value"], np.int64)
         rows["first_sequence"] = rows["last_sequence"] = sequences
         return rows
 
@@ -47,6 +53,10 @@ class Population:
         """The number of an entity that has a stint."""
         number = int(self.entities.find([name])[0])
         return number if number != UNKNOWN and self.index.degrees[number] else None
+
+    def stint(self, entity: int, position: int) -> Record:
+        histories = self.index.histories
+        return histories.pool[histories.heads["first"][entity] + position]
 
     def named(self, rows: Array) -> Iterator[pa.RecordBatch]:
         """Rows with names for numbers: the form in which stints are stored."""
@@ -68,8 +78,16 @@ class Population:
         return rows
 
 
-def times_of(events: pa.RecordBatch) -> Array:
-    column = events["time"]
+def one_per_row(records: pa.RecordBatch, sequences: Array) -> tuple[pa.RecordBatch, Array]:
+    """Each feature of each record, with its name where an affiliation would be."""
+    offsets = from_arrow(records["features"].offsets, np.int32)
+    names, values = records["features"].values[offsets[0] : offsets[-1]].flatten()
+    owners = np.repeat(np.arange(len(records)), np.diff(offsets))
+    rows = records.select(["kind", "entity", "time"]).take(to_arrow(owners))
+    return rows.append_column("affiliation", names).append_column("value", values), sequences[owners]
+
+
+def times_of(column: pa.Array) -> Array:
     times = from_arrow(column, np.int64)
     if not column.null_count:
         return times

@@ -8,7 +8,7 @@ from asound_stream.events.schema import Kind
 from asound_stream.index.jit import Array
 from asound_stream.index.names import from_arrow
 from asound_stream.index.population import Population
-from asound_stream.index.stints import NO_TIME
+from asound_stream.index.stints import DATED, NO_TIME
 from asound_stream.settings import Settings
 
 CLOCK_VOTES = 101
@@ -42,10 +42,17 @@ def clock(population: Population, rows: Array) -> int:
     if not len(dated):
         return NO_TIME
     order = dated[np.argsort(rows["last_sequence"][dated])]
-    affiliations, times = rows["affiliation"][order], rows["last"][order]
-    # A link is one event, however many members it has.
-    votes = (population.affiliations.kinds(affiliations) != Kind.LINK) | (
-        np.diff(affiliations, prepend=-1) != 0
+    affiliations, times = (
+        rows["affiliation"][order],
+        rows["start" if population.index.layout == DATED else "last"][order],
     )
-    newest = np.sort(times[votes][-max(CLOCK_VOTES, len(dated) // 20) :])
+    # A link or a record is one event, however many rows it has.
+    is_link = population.affiliations.kinds(affiliations) == Kind.LINK
+    votes = (
+        np.where(
+            is_link, np.diff(affiliations, prepend=-1), np.diff(rows["last_sequence"][order], prepend=-1)
+        )
+        != 0
+    )
+    newest = np.sort(times[votes][-max(CLOCK_VOTES, int(votes.sum()) // 20) :])
     return int(newest[(len(newest) - 1) // 2])

@@ -3,17 +3,21 @@
 A stint runs from `start` to one window after `last`, ends included. With no window it lasts for ever.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, kernel, step
-from asound_stream.index.lists import Lists, insert, items_of, remove
+from asound_stream.index.jit import Array, Record, step, wide
+from asound_stream.index.lists import Lists, items_of
 from asound_stream.index.memory import grown
 
+# What a stint stands for. A measured one is a feature: the bits of its value are in `start`.
+SIGHTED, DATED, MEASURED = range(3)
+OPEN = 2**60  # a dated stint with no end yet has `last` at OPEN + the start that left it open
 FOR_EVER = -1  # the window, when there is none
 NO_TIME = np.iinfo(np.int64).min
 END_OF_TIME = 2**62
+MONTH = 32 * 86_400_000_000
 _EVENTS = [("start", "i8"), ("last", "i8"), ("first_sequence", "i8"), ("last_sequence", "i8")]
 ROW = np.dtype([("entity", "i4"), ("affiliation", "i4"), *_EVENTS])
 STINT = np.dtype([("affiliation", "i4"), ("crowd", "i4"), *_EVENTS])  # `crowd` is as last counted
@@ -24,32 +28,36 @@ TOTALS = np.dtype([("stints", "i8"), ("entities", "i8"), ("merges", "i8"), ("cou
 
 class Index(NamedTuple):
     histories: Lists  # an entity's stints, by affiliation and then time
-    members: Lists  # an affiliation's stints, by `_reach` and then start; with no window, as they came
+    members: Lists  # an affiliation's stints, by `reach_of` and then start; with no window, as they came
     departures: Lists  # an affiliation's `last` times in order, so that a crowd is counted by rank
     stirred: Array  # how far before the end of time each affiliation has changed since crowds were counted
     totals: Array  # one record; `counted` says that every stint's `crowd` is up to date
     window: int
+    layout: int
 
     @classmethod
-    def empty(cls, window: int | None) -> "Index":
+    def empty(cls, layout: int, window: int | None = None) -> "Index":
+        window = 0 if layout == DATED else FOR_EVER if window is None else window
         lists = Lists.of(STINT), Lists.of(MEMBER), Lists.of(DEPARTURE)
-        return cls(*lists, np.zeros(0, np.int64), np.zeros(1, TOTALS), FOR_EVER if window is None else window)
+        return cls(*lists, np.zeros(0, np.int64), np.zeros(1, TOTALS), window, layout)
 
     def with_room(self, rows: Array, entity_count: int, affiliation_count: int) -> "Index":
         entities, affiliations = rows["entity"].copy(), rows["affiliation"].copy()
+        joining = affiliations[: 0 if self.layout == MEASURED else None]
         departing = affiliations[: 0 if self.window == FOR_EVER else None]
         return Index(
             self.histories.with_room(entities, entity_count),
-            self.members.with_room(affiliations, affiliation_count),
+            self.members.with_room(joining, affiliation_count),
             self.departures.with_room(departing, affiliation_count),
             grown(self.stirred, affiliation_count),
             self.totals,
             self.window,
+            self.layout,
         )
 
     def copy(self) -> "Index":
         lists = self.histories.copy(), self.members.copy(), self.departures.copy()
-        return Index(*lists, self.stirred.copy(), self.totals.copy(), self.window)
+        return Index(*lists, self.stirred.copy(), self.totals.copy(), self.window, self.layout)
 
     def rows(self) -> Array:
         """One row for each stint, in an order that is quick to add to an empty index."""
@@ -57,7 +65,9 @@ class Index(NamedTuple):
         stints["crowd"] = stints["affiliation"]
         rows = stints.view(ROW)  # the same layout, but for the first two fields
         rows["entity"] = entities
-        return rows.take(np.argsort(rows["first_sequence" if self.window == FOR_EVER else "start"]))
+        return rows.take(
+            np.argsort(rows["last_sequence" if self.window == FOR_EVER else "start"], kind="stable")
+        )
 
     @property
     def degrees(self) -> Array:
@@ -70,46 +80,6 @@ class Index(NamedTuple):
     @property
     def entity_count(self) -> int:
         return int(self.totals["entities"][0])
-
-
-@step
-def add(index: Index, row: Record) -> bool:
-    """Start, extend or bridge stints. False for a repeat, which changes no score."""
-    position = seek(index, row.entity, row.affiliation, row.start)
-    start, last, first_sequence, crowd, absorbed = row.start, row.last, row.first_sequence, 0, 0
-    while is_at(index, row.entity, position, row.affiliation, row.last):
-        stint = items_of(index.histories, row.entity)[position]
-        if index.window == FOR_EVER or (stint.start <= row.start and row.last <= stint.last):
-            if row.last > stint.last:  # retention goes by when a stint was last seen
-                stint.last, stint.last_sequence = row.last, row.last_sequence
-            return False
-        start, last = min(start, stint.start), max(last, stint.last)
-        first_sequence, crowd = min(first_sequence, stint.first_sequence), stint.crowd
-        _withdraw(index, row.entity, position)
-        absorbed += 1
-
-    stint = insert(index.histories, row.entity, position)
-    stint.affiliation, stint.start, stint.last, stint.crowd = row.affiliation, start, last, crowd
-    stint.first_sequence, stint.last_sequence = first_sequence, row.last_sequence
-    _enrol(index, row.entity, stint)
-    index.totals[0].merges += absorbed > 1
-    return True
-
-
-@kernel
-def add_all(index: Index, rows: Array) -> None:
-    """Add rows without scoring. A new stint's `crowd` is the one that it found on arrival."""
-    for row in rows:
-        if add(index, row):
-            position = seek(index, row.entity, row.affiliation, row.start)
-            stint = items_of(index.histories, row.entity)[position]
-            stint.crowd = stint.crowd or count_present(index, stint)
-
-
-@kernel
-def erase(index: Index, entity: int) -> None:
-    for position in range(degree_of(index, entity) - 1, -1, -1):
-        _withdraw(index, entity, position)
 
 
 @step
@@ -157,31 +127,51 @@ def crowd_of(index: Index, stint: Record) -> int:
 @step
 def count_present(index: Index, stint: Record) -> int:
     """How many stints overlap this stint or row, itself included."""
-    members = items_of(index.members, stint.affiliation)
-    if index.window == FOR_EVER or len(members) == 1:
-        return len(members)
+    size = index.members.heads[stint.affiliation].length
+    if index.window == FOR_EVER or size == 1:
+        return size
+    return count_between(
+        index, wide(stint.affiliation), stint.start - index.window, stint.last + index.window
+    )
+
+
+@step
+def count_between(index: Index, affiliation: int, since: int, until: int) -> int:
+    """How many stints have a moment from `since` to `until`: those begun, less those over."""
+    members = items_of(index.members, affiliation)
     begun = tier = 0
     while tier < len(members):
-        reach = _reach(index, members[tier])
-        begun += _rank(index, members, reach, stint.last + index.window + 1) - tier
+        reach = reach_of(index, members[tier])
+        begun += rank_of(index, members, reach, until + 1) - tier
         tier = _next_tier(index, members, reach)
-    return begun - _departed(index, stint.affiliation, stint.start - index.window)
+    return begun - departed_by(index, affiliation, since)
 
 
 @step
 def list_present(index: Index, stint: Record, entities: Array) -> int:
     """Write the entity of each stint that overlaps this stint or row, and return how many there are."""
+    if index.window != FOR_EVER:
+        since, until = stint.start - index.window, stint.last + index.window
+        return list_between(index, wide(stint.affiliation), since, until, False, entities)
     members = items_of(index.members, stint.affiliation)
-    if index.window == FOR_EVER:
-        for position in range(len(members)):
-            entities[position] = members[position].entity
-        return len(members)
-    since, until = stint.start - index.window, stint.last + index.window
+    for position in range(len(members)):
+        entities[position] = members[position].entity
+    return len(members)
+
+
+@step
+def list_between(
+    index: Index, affiliation: int, since: int, until: int, joining: bool, entities: Array
+) -> int:
+    """Likewise for the stints with a moment from `since` to `until`; if `joining`, with their start."""
+    members = items_of(index.members, affiliation)
     count = tier = 0
     while tier < len(members):
-        reach = _reach(index, members[tier])
+        reach = reach_of(index, members[tier])
         next_tier = _next_tier(index, members, reach)
-        for member in members[_rank(index, members, reach, since - reach) : next_tier]:
+        for member in members[
+            rank_of(index, members, reach, since if joining else since - reach) : next_tier
+        ]:
             if member.start > until:
                 break
             entities[count] = member.entity
@@ -191,60 +181,37 @@ def list_present(index: Index, stint: Record, entities: Array) -> int:
 
 
 @step
-def _enrol(index: Index, entity: int, stint: Record) -> None:
-    members = items_of(index.members, stint.affiliation)
-    position = len(members)
-    if index.window != FOR_EVER:
-        position = _rank(index, members, _reach(index, stint), stint.start + 1)
-        departure = _departed(index, stint.affiliation, stint.last + 1)
-        insert(index.departures, stint.affiliation, departure).last = stint.last
-    member = insert(index.members, stint.affiliation, position)
-    member.start, member.last, member.entity = stint.start, stint.last, entity
-    index.totals[0].stints += 1
-    index.totals[0].entities += degree_of(index, entity) == 1
-    _stir(index, stint)
+def first_and_last_start(index: Index, affiliation: int) -> tuple[int, int]:
+    members = items_of(index.members, affiliation)
+    first, last, tier = END_OF_TIME, -END_OF_TIME, 0
+    while tier < len(members):
+        first = min(first, members[tier].start)
+        tier = _next_tier(index, members, reach_of(index, members[tier]))
+        last = max(last, members[tier - 1].start)
+    return first, last
 
 
 @step
-def _withdraw(index: Index, entity: int, position: int) -> None:
-    stint = items_of(index.histories, entity)[position]
-    members = items_of(index.members, stint.affiliation)
-    after = len(members)
-    if index.window != FOR_EVER:
-        after = _rank(index, members, _reach(index, stint), stint.start + 1)
-        remove(index.departures, stint.affiliation, _departed(index, stint.affiliation, stint.last + 1) - 1)
-    while members[after - 1].entity != entity:
-        after -= 1
-    remove(index.members, stint.affiliation, after - 1)
-    _stir(index, stint)
-    remove(index.histories, entity, position)
-    index.totals[0].stints -= 1
-    index.totals[0].entities -= degree_of(index, entity) == 0
+def is_open(last: Any) -> Any:
+    return last > OPEN // 2
 
 
 @step
-def _stir(index: Index, stint: Record) -> None:
-    index.totals[0].counted = False
-    if index.window != FOR_EVER:
-        index.stirred[stint.affiliation] = max(index.stirred[stint.affiliation], END_OF_TIME - stint.start)
-
-
-@step
-def _reach(index: Index, stint: Record) -> int:
+def reach_of(index: Index, stint: Record) -> int:
     """A round bound on `last - start`. Members come in tiers by it, so one long stint slows no search."""
-    reach = max(index.window, 1)
+    reach = index.window or MONTH
     while reach < stint.last - stint.start:
         reach *= 8
     return reach
 
 
 @step
-def _rank(index: Index, members: Array, reach: int, start: int) -> int:
+def rank_of(index: Index, members: Array, reach: int, start: int) -> int:
     """How many members sort before this reach and start."""
     low, high = 0, len(members)
     while low < high:
         middle = (low + high) >> 1
-        theirs = _reach(index, members[middle])
+        theirs = reach_of(index, members[middle])
         if theirs < reach or (theirs == reach and members[middle].start < start):
             low = middle + 1
         else:
@@ -254,11 +221,13 @@ def _rank(index: Index, members: Array, reach: int, start: int) -> int:
 
 @step
 def _next_tier(index: Index, members: Array, reach: int) -> int:
-    return len(members) if _reach(index, members[-1]) == reach else _rank(index, members, reach + 1, NO_TIME)
+    return (
+        len(members) if reach_of(index, members[-1]) == reach else rank_of(index, members, reach + 1, NO_TIME)
+    )
 
 
 @step
-def _departed(index: Index, affiliation: int, time: int) -> int:
+def departed_by(index: Index, affiliation: int, time: int) -> int:
     """How many stints at the affiliation had their last event before `time`."""
     departures = items_of(index.departures, affiliation)
     low, high = 0, len(departures)

@@ -1,1 +1,1 @@
-"""Scoring pairs: the model, its calibration, and the search for the pairs worth scoring."""
+"""What all scorers share: the calibration, the event loop, and the search for pairs worth scoring."""

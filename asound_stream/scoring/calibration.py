@@ -15,6 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from asound_stream.index.jit import Array, step
 
 PRIOR = math.log(0.02)  # the share of entities expected to have a tie
+OWN_ALLOWANCE = 20.0  # keeps entities with little evidence from looking close
 REPEATED_LOOKS = 1.0  # the price of testing a pair again at each event
 NEAR_COPY = 8.6  # log odds for each unit of closeness, which no population can excuse
 RESOLVE_MARGIN = math.log(19)  # an alert that fires at 0.95 resolves below 0.5, so it does not flap
@@ -51,6 +52,18 @@ class Calibration(msgspec.Struct, frozen=True):
 
 
 @step
+def attainable(own_a: float, own_b: float) -> float:
+    return math.sqrt(own_a * own_b) + OWN_ALLOWANCE
+
+
+@step
+def closeness_of(ratio: float, own_a: float, own_b: float) -> float:
+    """0 for no evidence, and rising steeply as the ratio nears all that the two could give."""
+    share = ratio / attainable(own_a, own_b)
+    return -math.log(1 - min(share, 0.999)) if share > 0 else 0.0
+
+
+@step
 def norm_at(norms: Norms, degree: int) -> tuple[float, float]:
     degree = min(degree, len(norms.scales) - 1)
     return norms.locations[degree], norms.scales[degree]
@@ -71,10 +84,14 @@ def least_ratio(bar: float, entities: int) -> float:
     return bar - PRIOR + math.log(entities)
 
 
+def lowest_digests(entities: Array, digests: Array, count: int | None = None) -> Array:
+    """A sample that is the same on every shard and after every restart."""
+    return entities[np.argsort(digests[entities])[:count]]
+
+
 def choose_sample(degrees: Array, digests: Array) -> Array:
     """Entities with two or more stints, in digest order: all, or as many from each half octave of degree."""
-    entities = np.flatnonzero(degrees >= 2)
-    entities = entities[np.argsort(digests[entities])]
+    entities = lowest_digests(np.flatnonzero(degrees >= 2), digests)
     if len(entities) <= SAMPLE_SIZE:
         return entities
     places = _places(np.frexp(degrees[entities].astype(float) ** 2)[1].astype(np.uint8))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, kernel, step
+from asound_stream.index.jit import Array, kernel, step, wide
 from asound_stream.index.memory import grown
 from asound_stream.index.names import mix
 from asound_stream.scoring.verdicts import VERDICT
@@ -61,7 +61,7 @@ class Firing:
 def is_eligible(eligible: Eligible, a: int, b: int) -> bool:
     if eligible.shards > 1:
         shards = np.uint64(eligible.shards)
-        if np.int64((eligible.digests[a] % shards + eligible.digests[b] % shards) % shards) != eligible.shard:
+        if wide((eligible.digests[a] % shards + eligible.digests[b] % shards) % shards) != eligible.shard:
             return False
     return eligible.firing[_slot(eligible.firing, _key(a, b))] == EMPTY
 
@@ -74,7 +74,7 @@ def mark(slots: Array, a: int, b: int) -> None:
 @kernel
 def _mark_all(slots: Array, verdicts: Array) -> None:
     for verdict in verdicts:
-        mark(slots, np.int64(verdict.a), np.int64(verdict.b))
+        mark(slots, wide(verdict.a), wide(verdict.b))
 
 
 @step
@@ -85,7 +85,7 @@ def _key(a: int, b: int) -> int:
 @step
 def _slot(slots: Array, key: int) -> int:
     mask = len(slots) - 1
-    slot = np.int64(mix(np.uint64(key)) >> np.uint64(1)) & mask
+    slot = wide(mix(np.uint64(key)) >> np.uint64(1)) & mask
     while slots[slot] != EMPTY and slots[slot] != key:
         slot = (slot + 1) & mask
-    return int(slot)
+    return slot

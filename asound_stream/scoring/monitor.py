@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array
-from asound_stream.index.population import Population
-from asound_stream.scoring.calibration import RESOLVE_MARGIN, Calibration
+from asound_stream.scoring.calibration import RESOLVE_MARGIN, Calibration, calibrate, choose_sample
 from asound_stream.scoring.firing import Eligible, Firing
+from asound_stream.scoring.model import Family
 from asound_stream.scoring.outlook import Outlook, active
 from asound_stream.scoring.play import Rules, play
 from asound_stream.scoring.scratch import Scratch, spread
-from asound_stream.scoring.search import candidates, recalibrate
+from asound_stream.scoring.search import Goal, best_matches, candidates
 from asound_stream.scoring.verdicts import STRONGEST, Findings, Judge, pairs_in
 from asound_stream.scoring.watch import NOBODY, Watch, look_ahead, worth_looking_ahead
 
@@ -26,35 +27,36 @@ class Sweep(NamedTuple):
 
 class Monitor:
     def __init__(
-        self,
-        population: Population,
-        firing: Firing,
-        calibration: Calibration,
-        threshold: float,
-        shard: tuple[int, int],
+        self, family: Family, firing: Firing, calibration: Calibration, shard: tuple[int, int]
     ) -> None:
-        self.population, self.firing, self.shard = population, firing, shard
+        self.family, self.population, self.firing, self.shard = family, family.population, firing, shard
+        self.alerts = family.settings.alerts
         self.calibration, self.norms = calibration, calibration.norms()
-        self.bar = math.log(threshold / (1 - threshold))
-        self._scratch = Scratch.of(population.index)
-        self._findings = Findings.blank(0)
+        self.bar = math.log(family.settings.threshold / (1 - family.settings.threshold))
+        self._scratch = Scratch.of(self.population.index)
+        self._findings = Findings.blank(PAIRS_AT_ONCE)
         self._reach = 1.0  # how far to look ahead, as a share of the index; dense data wants less
 
     def judge(self) -> Judge:
-        return Judge(self.population.index, self.norms)
+        return Judge(self.family.alerter(), self.population.index, self.norms)
 
     def play(self, rows: Array) -> tuple[list[Findings], int]:
-        """Apply rows in order. Returns the pairs that fired, and how many rows were repeats."""
+        """Apply rows in order. Returns the pairs that fired, and how many events were repeats."""
         self.population.make_room(rows)
+        self.family.expect(rows)
         index = self.population.index
+        if not self.alerts:
+            return [], apply_all(index, rows)
         if not self._scratch.fits(index):
             self._scratch = Scratch.of(index)
-        fired, repeats, watched, watch = [], 0, 0, NOBODY
+        model, fired, repeats, watched, watch = self.family.alerter(), [], 0, 0, NOBODY
         while len(rows):
             if not watched:
                 watched, watch = self._look_ahead(rows)
             rules = Rules(self.norms, self._eligible(len(self._findings.verdicts)), self.bar)
-            done, repeated, found = play(index, rows[:watched], rules, watch, self._findings, self._scratch)
+            done, repeated, found = play(
+                model, index, rows[:watched], rules, watch, self._findings, self._scratch
+            )
             if found:
                 fired.append(self._findings.first(found))
                 self.firing.extend(fired[-1].verdicts)
@@ -66,18 +68,25 @@ class Monitor:
 
     def checkpoint(self, sequence: int, time: int) -> Sweep:
         """Recalibrate, and find the pairs that have drifted over or under the threshold."""
-        index = self.population.index
-        outlook = Outlook.now(index)
-        self.calibration = recalibrate(outlook, self.population.entities.digests)
+        self.family.relearn()
+        if not self.alerts:
+            return Sweep(Findings.blank(0), Findings.blank(0))
+        index, model, eligible = self.population.index, self.family.alerter(), self._eligible(0)
+        outlook, digests = Outlook.now(index), self.population.entities.digests
+        sample = choose_sample(index.degrees, digests)
+        partners, closeness = best_matches(model, outlook, digests, sample)
+        self.calibration = calibrate(sample, partners, index.degrees[sample], closeness)
         self.norms = self.calibration.norms()
-        outlook.under(self.norms)
-        judge, eligible = Judge(index, self.norms, outlook.profiles["own"]), self._eligible(0)
+        judge, goal = (
+            Judge(model, index, self.norms, outlook.owns),
+            Goal.of(self.bar, outlook.under(self.norms)),
+        )
 
         def sweep(entities: Array, scratch: Scratch) -> Array:
             risen = [np.empty((0, 2), np.int32)]
             while len(entities):
-                pairs, entities = candidates(outlook, eligible, entities, self.bar, PAIRS_AT_ONCE, scratch)
-                risen.append(pairs[judge(pairs).verdicts["log_odds"] >= self.bar])
+                pairs, entities = candidates(model, outlook, eligible, entities, goal, PAIRS_AT_ONCE, scratch)
+                risen.append(pairs[judge(pairs, 0, scratch).verdicts["log_odds"] >= self.bar])
             return np.concatenate(risen)
 
         fired = judge(np.concatenate(spread(index, active(index), sweep)), STRONGEST)
@@ -93,6 +102,8 @@ class Monitor:
     def release(self, entity: int, sequence: int, time: int) -> Findings:
         """Resolve the pairs of an entity that has been erased."""
         theirs = (pairs_in(self.firing.verdicts) == entity).any(axis=1)
+        if not theirs.any():
+            return Findings.blank(0)
         resolved = self.judge()(pairs_in(self.firing.verdicts[theirs]), STRONGEST)
         resolved.verdicts["sequence"], resolved.verdicts["time"] = sequence, time
         self.firing = Firing(self.firing.verdicts[~theirs])
@@ -104,9 +115,11 @@ class Monitor:
     def _look_ahead(self, rows: Array) -> tuple[int, Watch]:
         """A watch list, and how many of the rows it holds for."""
         index = self.population.index
-        while worth_looking_ahead(index, span := min(len(rows), int(self._reach * index.stint_count))):
-            watch = look_ahead(index, rows[:span], self.norms, self._eligible(0), self.bar)
-            if watch is not None:
+        while self.family.looks_ahead:
+            span = min(len(rows), int(self._reach * index.stint_count))
+            if not worth_looking_ahead(index, span):
+                break
+            if watch := look_ahead(self.family, rows[:span], self.norms, self._eligible(0), self.bar):
                 return span, watch
             self._reach = span / index.stint_count / 2
         return len(rows), NOBODY

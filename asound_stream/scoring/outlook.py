@@ -4,57 +4,53 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array, kernel
 from asound_stream.index.lists import items_of
 from asound_stream.index.memory import zeros
-from asound_stream.index.stints import NO_TIME, Index, add_all, crowd_of
+from asound_stream.index.stints import Index, crowd_of
 from asound_stream.scoring.calibration import Norms, norm_at
-from asound_stream.scoring.lockstep import best_fit
-from asound_stream.scoring.scratch import Scratch, spread
+from asound_stream.scoring.model import Family
+from asound_stream.scoring.scratch import spread
+from asound_stream.scoring.verdicts import unknown_owns
 
-# `low` and `high` bracket the degree; `own`, `location` and `scale` are the least that they can be.
+# `low` and `high` bracket the degree; `location` and `scale` are the least that they can be.
 PROFILE = np.dtype(
-    [("low", "i4"), ("high", "i4"), ("own", "f8"), ("location", "f8"), ("scale", "f8"), ("wanted", "?")],
-    align=True,
+    [("low", "i4"), ("high", "i4"), ("location", "f8"), ("scale", "f8"), ("wanted", "?")], align=True
 )
 
 
 class Outlook(NamedTuple):
-    index: Index  # as the span ends; a stint's `crowd` is the least that it has while shared, or 1 if never
+    after: Index  # a stint's `crowd` is the least that it has while shared, or 1 if it never is
     profiles: Array
-    entities: int  # as the span begins
+    owns: Array  # the least that each can be
+    entities: int  # before
 
     @classmethod
     def now(cls, index: Index) -> "Outlook":
-        _count_crowds(index)
-        outlook = cls._of(index, index, -(NO_TIME + 1))
-        outlook.profiles["wanted"] = True
-        return outlook
+        count_crowds(index)
+        profiles = _profiles(index, index)
+        profiles["wanted"] = True
+        return cls(index, profiles, unknown_owns(index), max(index.entity_count, 1))
 
     @classmethod
-    def ahead(cls, index: Index, rows: Array) -> "Outlook | None":
+    def ahead(cls, family: Family, rows: Array) -> "Outlook | None":
         """Rehearse `rows` on a copy of the index. None if they bridge stints, which breaks the bounds.
 
         Otherwise degrees, crowds and totals only grow, so each stays between its value before and after.
         """
-        _count_crowds(index)
+        index = family.population.index
+        count_crowds(index)
         after = index.copy()
-        add_all(after, rows)
+        apply_all(after, rows)
         if after.totals["merges"][0] != index.totals["merges"][0]:
             return None
-        outlook = cls._of(index, after, rows["first_sequence"][0] - 1)
-        profiles = outlook.profiles
+        owns = family.bracket(after, rows["first_sequence"][0] - 1, index.stint_count)
+        profiles = _profiles(index, after)
         # The bounds say little about an entity that more than doubles, so it is scanned event by event.
         profiles["wanted"][rows["entity"]] = True
         profiles["wanted"] &= profiles["high"] <= 2 * profiles["low"]
-        return outlook
-
-    @classmethod
-    def _of(cls, before: Index, after: Index, sequence: int) -> "Outlook":
-        outlook = cls(after, zeros(len(after.degrees), PROFILE), max(before.entity_count, 1))
-        stints = before.stint_count
-        spread(after, active(after), lambda some, scratch: _profile(outlook, some, sequence, stints, scratch))
-        return outlook
+        return cls(after, profiles, owns, max(index.entity_count, 1))
 
     def under(self, norms: Norms) -> "Outlook":
         _apply_norms(self.profiles, norms)
@@ -65,10 +61,16 @@ def active(index: Index) -> Array:
     return np.flatnonzero(index.degrees)
 
 
-def _count_crowds(index: Index) -> None:
+def count_crowds(index: Index) -> None:
     if not index.totals["counted"][0]:
         spread(index, active(index), lambda some, _: _count(index, some))
         index.totals["counted"], index.stirred[:] = True, 0
+
+
+def _profiles(before: Index, after: Index) -> Array:
+    profiles = zeros(len(after.degrees), PROFILE)
+    profiles["low"], profiles["high"] = before.degrees, after.degrees
+    return profiles
 
 
 @kernel
@@ -76,23 +78,6 @@ def _count(index: Index, entities: Array) -> None:
     for entity in entities:
         for stint in items_of(index.histories, entity):
             stint.crowd = crowd_of(index, stint)
-
-
-@kernel
-def _profile(outlook: Outlook, entities: Array, sequence: int, stints: int, scratch: Scratch) -> None:
-    for entity in entities:
-        profile, history = outlook.profiles[entity], items_of(outlook.index.histories, entity)
-        for stint in history:
-            crowd = crowd_of(outlook.index, stint)
-            stint.crowd = 1 if crowd == 1 else max(stint.crowd, 2)
-            if stint.first_sequence <= sequence:
-                scratch.matches[profile.low].crowd = crowd
-                profile.low += 1
-        profile.high = len(history)
-        # The first total and the last degree and crowds, with each new stint counted as a mismatch.
-        profile.own = max(
-            best_fit(scratch.matches[: profile.low], stints, len(history), len(history))[0], 0.0
-        )
 
 
 @kernel

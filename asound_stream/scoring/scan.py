@@ -2,68 +2,75 @@
 
 import math
 
-import numpy as np
-
-from asound_stream.index.jit import Record, step
+from asound_stream.index.jit import Record, step, wide
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import FOR_EVER, Index, list_present
-from asound_stream.scoring.bounds import heft_of, quick_ceiling
+from asound_stream.index.stints import Index, list_present
+from asound_stream.scoring.model import Lead, Model
 from asound_stream.scoring.scratch import Scratch
 
 SMALLEST_SKIPPED_OCTAVE = 5  # crowds under 16 cost less to scan than to assume
 
 
 @step
-def scan(index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch) -> int:
+def prefix_scan(
+    model: Model, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
+) -> int:
     """List in `scratch.partners` all whose ratio with `entity` may reach `floor`, and return how many.
 
-    Each one's tally bounds what they share; the caller reads it with `take_tally`. The entity's degree is
-    at least `degree`, both degrees are at least `fewest`, and no stint's `crowd` overstates.
+    The caller must `take_lead` for each. The entity's degree is at least `degree`, both degrees are at
+    least `fewest`, and no stint's `crowd` overstates.
     """
-    history, stints = items_of(index.histories, entity), index.totals[0].stints
+    history = items_of(index.histories, entity)
     for octave in scratch.octaves:
-        octave.count = octave.heft = 0.0
-    count = heft = 0.0
-    for stint in history:
-        if stint.crowd > 1:
-            octave, own_heft = scratch.octaves[_octave(stint.crowd)], heft_of(stints, degree, stint.crowd)
-            octave.count, octave.heft = octave.count + 1, octave.heft + own_heft
-            count, heft = count + 1, heft + own_heft
-    if not _may_reach(index, count, heft, fewest, floor):
+        octave.shared = octave.heft = 0.0
+    shared = heft = 0.0
+    for i in range(len(history)):
+        if history[i].crowd > 1:
+            octave, scratch.values[i] = (
+                scratch.octaves[_octave(history[i])],
+                model.stint_heft(index, degree, history[i]),
+            )
+            octave.shared, octave.heft = octave.shared + 1, octave.heft + scratch.values[i]
+            shared, heft = shared + 1, heft + scratch.values[i]
+    if model.quick_ceiling(index, shared, heft, fewest) < floor:
         return 0
 
     # The most crowded stints go unread, and are credited to everyone met elsewhere. That is safe while
     # they fall short of the floor by themselves, and stopping at half of it keeps the credit small.
-    first_skipped, count, heft = len(scratch.octaves), 0.0, 0.0
+    first_skipped, shared, heft = len(scratch.octaves), 0.0, 0.0
     while first_skipped > SMALLEST_SKIPPED_OCTAVE:
         octave = scratch.octaves[first_skipped - 1]
-        if quick_ceiling(count + octave.count, heft + octave.heft, np.int64(0)) >= min(floor, floor / 2):
-            break
-        first_skipped, count, heft = first_skipped - 1, count + octave.count, heft + octave.heft
+        if octave.shared:
+            if model.quick_ceiling(index, shared + octave.shared, heft + octave.heft, wide(0)) >= min(
+                floor, floor / 2
+            ):
+                break
+            shared, heft = shared + octave.shared, heft + octave.heft
+        first_skipped -= 1
 
     met = 0
-    for stint in history:
-        if stint.crowd > 1 and _octave(stint.crowd) < first_skipped:
-            met = _credit(index, stint, heft_of(stints, degree, stint.crowd), met, scratch)
+    for i in range(len(history)):
+        if history[i].crowd > 1 and _octave(history[i]) < first_skipped:
+            met = _credit(index, history[i], scratch.values[i], met, scratch)
 
     kept = 0
     for partner in scratch.partners[:met]:
         tally = scratch.tallies[partner]
-        tally.count, tally.heft = tally.count + count, tally.heft + heft
-        if partner != entity and _may_reach(index, tally.count, tally.heft, fewest, floor):
+        tally.shared, tally.heft = tally.shared + shared, tally.heft + heft
+        if model.quick_ceiling(index, tally.shared, tally.heft, fewest) >= floor and partner != entity:
             scratch.partners[kept] = partner
             kept += 1
         else:
-            tally.count = tally.heft = 0.0
+            tally.shared = tally.heft = 0.0
     return kept
 
 
 @step
-def take_tally(scratch: Scratch, partner: int) -> tuple[float, float]:
-    tally = scratch.tallies[partner]
-    count, heft = tally.count, tally.heft
-    tally.count = tally.heft = 0.0
-    return count, heft
+def take_lead(scratch: Scratch, a: int, b: int, degree_a: int, degree_b: int) -> Lead:
+    tally = scratch.tallies[b]
+    lead = Lead(a, wide(b), wide(degree_a), wide(degree_b), tally.shared, tally.heft)
+    tally.shared = tally.heft = 0.0
+    return lead
 
 
 @step
@@ -71,18 +78,11 @@ def _credit(index: Index, stint: Record, heft: float, met: int, scratch: Scratch
     for partner in scratch.present[: list_present(index, stint, scratch.present)]:
         tally = scratch.tallies[partner]
         scratch.partners[met] = partner
-        met += tally.count == 0
-        tally.count, tally.heft = tally.count + 1, tally.heft + heft
+        met += tally.shared == 0
+        tally.shared, tally.heft = tally.shared + 1, tally.heft + heft
     return met
 
 
 @step
-def _may_reach(index: Index, count: float, heft: float, fewest: int, floor: float) -> bool:
-    if count < 2 and floor > 0 and index.window != FOR_EVER:
-        return False  # one occasion
-    return quick_ceiling(count, heft, fewest) >= floor
-
-
-@step
-def _octave(crowd: int) -> int:
-    return math.frexp(float(crowd))[1]
+def _octave(stint: Record) -> int:
+    return math.frexp(float(stint.crowd))[1]

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from asound_stream.index.jit import Array
+from asound_stream.index.matching import MATCH
 from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index
-from asound_stream.scoring.lockstep import MATCH
 
-TALLY = np.dtype([("count", "f8"), ("heft", "f8")])
+TALLY = np.dtype([("shared", "f8"), ("heft", "f8")])
 THREADS = min(os.cpu_count() or 1, 8)
 WORTH_THREADS = 10_000  # stints
 Result = TypeVar("Result")
@@ -22,16 +22,27 @@ class Scratch(NamedTuple):
     """Sized for the worst case, which costs nothing: pages that are never written take no memory."""
 
     matches: Array
-    present: Array
+    present: Array  # a scan's, and then the event loop's
     partners: Array
     tallies: Array  # one for each entity, all zero between scans
     octaves: Array
+    listed: Array  # the rest are a model's own
+    marks: Array  # one for each entity, all false between uses
+    values: Array
 
     @classmethod
     def of(cls, index: Index) -> "Scratch":
-        stints, entities = len(index.histories.pool) + 1, len(index.histories.heads) + 1
-        lists = zeros(stints, MATCH), zeros(stints, np.int32), zeros(entities, np.int32)
-        return cls(*lists, zeros(entities, TALLY), zeros(33, TALLY))
+        stints, entities = len(index.histories.pool) + 256, len(index.histories.heads) + 1
+        return cls(
+            matches=zeros(stints, MATCH),
+            present=zeros(stints, np.int32),
+            partners=zeros(entities, np.int32),
+            tallies=zeros(entities, TALLY),
+            octaves=zeros(33, TALLY),
+            listed=zeros(stints, np.int32),
+            marks=zeros(entities, np.bool_),
+            values=zeros(stints, np.float64),
+        )
 
     def fits(self, index: Index) -> bool:
         return len(self.matches) > len(index.histories.pool) and len(self.tallies) > len(

@@ -1,71 +1,84 @@
 """Searches of the whole population that never build all pairs, and never miss one."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, kernel, step
-from asound_stream.scoring.bounds import ceiling, quick_ceiling
-from asound_stream.scoring.calibration import Calibration, calibrate, choose_sample, least_ratio, log_odds
+from asound_stream.index.jit import Array, Record, kernel, step, wide
+from asound_stream.scoring.calibration import attainable, closeness_of, least_ratio, log_odds
 from asound_stream.scoring.firing import Eligible, is_eligible
-from asound_stream.scoring.lockstep import attainable, closeness, pair_ratio
+from asound_stream.scoring.model import Lead, Model
 from asound_stream.scoring.outlook import Outlook
-from asound_stream.scoring.scan import scan, take_tally
+from asound_stream.scoring.scan import take_lead
 from asound_stream.scoring.scratch import Scratch, spread
+from asound_stream.scoring.verdicts import VERDICT, own_of
 
 STEPS = 1000  # best matches are read to a thousandth, so that a crowd of equals needs few exact scores
+ANY = -1e300  # below every ratio, and above a model's -inf for a pair that it does not rank
+
+
+class Goal(NamedTuple):
+    """The least ratio and log odds that a pair must be able to reach."""
+
+    floor: float
+    bar: float = ANY
+
+    @classmethod
+    def of(cls, bar: float, outlook: Outlook) -> "Goal":
+        return cls(least_ratio(bar, outlook.entities), bar)
 
 
 def candidates(
-    outlook: Outlook, eligible: Eligible, entities: Array, bar: float, enough: int, scratch: Scratch
+    model: Model,
+    outlook: Outlook,
+    eligible: Eligible,
+    entities: Array,
+    goal: Goal,
+    enough: int,
+    scratch: Scratch,
 ) -> tuple[Array, Array]:
-    """Pairs whose log odds may reach `bar` during the outlook, each found from its less active entity.
+    """Pairs that may reach the goal during the outlook, each found from its less active entity.
 
     Stops once it has `enough`, and returns also the entities that it did not come to.
     """
     pairs = np.empty((enough + len(outlook.profiles), 2), np.int32)
-    done, count = _candidates(outlook, eligible, entities, bar, enough, pairs, scratch)
+    done, count = _candidates(model, outlook, eligible, entities, goal, enough, pairs, scratch)
     return pairs[:count].copy(), entities[done:]
 
 
-def recalibrate(outlook: Outlook, digests: Array) -> Calibration:
-    degrees = outlook.index.degrees
-    sample = choose_sample(degrees, digests)
-    partners, best = sample.copy(), np.zeros(len(sample))
+def best_matches(model: Model, outlook: Outlook, digests: Array, sample: Array) -> tuple[Array, Array]:
+    """Each sampled entity's closest partner, or itself if it has none, and their closeness."""
+    partners, steps = sample.copy(), np.zeros(len(sample))
 
     def search(places: Array, scratch: Scratch) -> None:
-        _best_matches(outlook, digests, sample, places, partners, best, scratch)
+        _best_matches(model, outlook, digests, places, partners, steps, np.zeros(1, VERDICT), scratch)
 
-    spread(outlook.index, np.arange(len(sample)), search)
-    return calibrate(sample, partners, degrees[sample], best)
+    spread(outlook.after, np.arange(len(sample)), search)
+    return partners, steps / STEPS
 
 
 @kernel
 def _candidates(
-    outlook: Outlook,
-    eligible: Eligible,
-    entities: Array,
-    bar: float,
-    enough: int,
-    pairs: Array,
-    scratch: Scratch,
-) -> tuple[int, int]:
-    floor, found = least_ratio(bar, outlook.entities), 0
+    model: Model, outlook: Outlook, eligible: Eligible, entities: Array, goal: Goal, enough: int,
+    pairs: Array, scratch: Scratch,
+) -> tuple[int, int]:  # fmt: skip
+    found = 0
     for done in range(len(entities)):
         if found >= enough:
             return done, found
         a = entities[done]
-        ours = outlook.profiles[a]
-        met = scan(outlook.index, a, max(np.int64(ours.low), 1), np.int64(ours.low), floor, scratch)
-        for partner in scratch.partners[:met]:
-            b = np.int64(partner)
+        ours, fewest = outlook.profiles[a], wide(outlook.profiles[a].low)
+        for b in scratch.partners[
+            : model.scan_partners(outlook.after, a, max(fewest, 1), fewest, goal.floor, scratch)
+        ]:
             theirs = outlook.profiles[b]
-            count, heft = take_tally(scratch, b)
+            lead = take_lead(scratch, a, b, ours.low, theirs.low)
             if (
-                (ours.low, a) < (theirs.low, b)
+                (lead.degree_a, a) < (lead.degree_b, lead.b)
                 and (ours.wanted or theirs.wanted)
-                and _highest_log_odds(outlook, a, b, count, heft) >= bar
-                and is_eligible(eligible, a, b)
+                and is_eligible(eligible, a, lead.b)
+                and _may_reach(model, outlook, lead, goal, scratch)
             ):
                 pairs[found, 0], pairs[found, 1] = a, b
                 found += 1
@@ -73,55 +86,49 @@ def _candidates(
 
 
 @step
-def _highest_ratio(outlook: Outlook, a: int, b: int, count: float, heft: float) -> float:
-    ours, theirs = np.int64(outlook.profiles[a].low), np.int64(outlook.profiles[b].low)
-    return ceiling(count, heft, min(ours, theirs), max(ours, 1) / max(ours, theirs, 1))
-
-
-@step
-def _highest_log_odds(outlook: Outlook, a: int, b: int, count: float, heft: float) -> float:
-    """Safe because log odds rise with the ratio, and fall as anything in a profile rises."""
-    ours, theirs = outlook.profiles[a], outlook.profiles[b]
-    ratio = _highest_ratio(outlook, a, b, count, heft)
-    close = closeness(ratio, ours.own, theirs.own)
-    surprise = max(close - ours.location, 0) / ours.scale + max(close - theirs.location, 0) / theirs.scale
-    return log_odds(ratio, close, surprise / 2, outlook.entities)
+def _may_reach(model: Model, outlook: Outlook, lead: Lead, goal: Goal, scratch: Scratch) -> bool:
+    """Safe because log odds rise with the ratio, and fall as an own ratio, location or scale rises."""
+    ratio = model.pair_ceiling(outlook.after, lead, scratch)
+    if ratio < goal.floor or goal.bar == ANY:
+        return ratio >= goal.floor
+    own_a = own_of(model, outlook.after, lead.a, outlook.owns, scratch)
+    closeness = closeness_of(ratio, own_a, own_of(model, outlook.after, lead.b, outlook.owns, scratch))
+    surprise = 0.0
+    for profile in (outlook.profiles[lead.a], outlook.profiles[lead.b]):
+        surprise += max(closeness - profile.location, 0) / profile.scale / 2
+    return log_odds(ratio, closeness, surprise, outlook.entities) >= goal.bar
 
 
 @kernel
 def _best_matches(
-    outlook: Outlook,
-    digests: Array,
-    sample: Array,
-    places: Array,
-    partners: Array,
-    best: Array,
-    scratch: Scratch,
-) -> None:
+    model: Model, outlook: Outlook, digests: Array, places: Array, partners: Array, steps: Array,
+    verdicts: Array, scratch: Scratch,
+) -> None:  # fmt: skip
     for place in places:
-        partners[place], steps = _best_match(outlook, digests, sample[place], scratch)
-        best[place] = steps / STEPS
+        verdicts[0].a = partners[place]
+        partners[place], steps[place] = _best_match(model, outlook, digests, verdicts[0], scratch)
 
 
 @step
-def _best_match(outlook: Outlook, digests: Array, a: int, scratch: Scratch) -> tuple[int, int]:
-    """The closest partner, of equals the one with the lowest digest, and their closeness in steps."""
-    ours = outlook.profiles[a]
+def _best_match(
+    model: Model, outlook: Outlook, digests: Array, verdict: Record, scratch: Scratch
+) -> tuple[int, int]:
+    """The closest partner of `verdict.a`, of equals the lowest digest, and their closeness in steps."""
+    index, a = outlook.after, verdict.a
+    degree, own_a = wide(outlook.profiles[a].low), own_of(model, index, a, outlook.owns, scratch)
     champion, record, record_share = a, 0, 0.0
-    for partner in scratch.partners[: scan(outlook.index, a, np.int64(ours.low), np.int64(0), 1e-9, scratch)]:
-        b = np.int64(partner)
-        theirs = outlook.profiles[b]
-        count, heft = take_tally(scratch, b)
-        if quick_ceiling(count, heft, np.int64(min(ours.low, theirs.low))) < record_share * attainable(
-            ours.own, theirs.own
-        ):
+    for b in scratch.partners[: model.scan_partners(index, a, degree, wide(0), 1e-9, scratch)]:
+        lead = take_lead(scratch, a, b, degree, outlook.profiles[b].low)
+        own_b = own_of(model, index, lead.b, outlook.owns, scratch)
+        least = record_share * attainable(own_a, own_b)
+        if model.quick_ceiling(index, lead.shared, lead.heft, min(degree, lead.degree_b)) < least:
             continue
         needed = record if record and digests[b] < digests[champion] else record + 1
-        if closeness(_highest_ratio(outlook, a, b, count, heft), ours.own, theirs.own) * STEPS < needed:
+        if closeness_of(model.pair_ceiling(index, lead, scratch), own_a, own_b) * STEPS < needed:
             continue
-        steps = int(
-            closeness(pair_ratio(outlook.index, a, b, scratch.matches)[0], ours.own, theirs.own) * STEPS
-        )
+        verdict.b = b
+        model.fit_pair(index, verdict, scratch)
+        steps = int(closeness_of(verdict.ratio, own_a, own_b) * STEPS)
         if steps >= needed:
-            champion, record, record_share = b, steps, 1 - math.exp(-steps / STEPS)
+            champion, record, record_share = lead.b, steps, 1 - math.exp(-steps / STEPS)
     return champion, record

@@ -1,33 +1,25 @@
 """A pair's exact score, and the evidence behind it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step
 from asound_stream.index.lists import items_of
+from asound_stream.index.matching import MATCH
 from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index, degree_of
-from asound_stream.scoring.calibration import Norms, log_odds, norm_at
-from asound_stream.scoring.lockstep import MATCH, by_degree, closeness, own_ratio, pair_ratio, weight
+from asound_stream.scoring.calibration import Norms, closeness_of, log_odds, norm_at
+from asound_stream.scoring.model import Model
+from asound_stream.scoring.scratch import Scratch
 
 VERDICT = np.dtype(
     [
-        *[(name, "i4") for name in ("a", "b", "shared")],
-        *[(name, "f8") for name in ("ratio", "rate", "closeness", "log_odds")],
-        *[(name, "i8") for name in ("sequence", "time")],
-    ],
-    align=True,
-)
-# A shared stint, and where it stands in each entity's history; `weight` is what it adds to the ratio.
-ITEM = np.dtype(
-    [
-        *[(name, "i4") for name in ("affiliation", "crowd", "position_a", "position_b")],
-        ("weight", "f8"),
-        *[(name, "i8") for name in ("sequence_a", "sequence_b")],
+        *[(name, "i8") for name in ("a", "b", "shared", "sequence", "time")],
+        *[(name, "f8") for name in ("ratio", "closeness", "log_odds")],
     ]
 )
+ITEM = np.dtype([*MATCH.descr, ("sequence_a", "i8"), ("sequence_b", "i8")])  # each one's first event
 STRONGEST = 5  # the items that an alert carries
 
 
@@ -47,70 +39,73 @@ def pairs_in(verdicts: Array) -> Array:
     return np.column_stack([verdicts["a"], verdicts["b"]])
 
 
+def unknown_owns(index: Index) -> Array:
+    """A cache for `own_of`, good until the index changes."""
+    return np.full(len(index.degrees), -1.0)
+
+
 class Judge:
-    """Scores pairs as the index now stands, working out each entity's own ratio once."""
+    """Scores pairs as the index now stands."""
 
-    def __init__(self, index: Index, norms: Norms, owns: Array | None = None) -> None:
-        self.index, self.norms = index, norms
-        self._owns = np.full(len(index.degrees), -1.0) if owns is None else owns.copy()
+    def __init__(self, model: Model, index: Index, norms: Norms, owns: Array | None = None) -> None:
+        self.model, self.index, self.norms = model, index, norms
+        self._owns = unknown_owns(index) if owns is None else owns
 
-    def __call__(self, pairs: Array, items: int = 0) -> Findings:
+    def __call__(self, pairs: Array, items: int = 0, scratch: Scratch | None = None) -> Findings:
         findings = Findings.blank(len(pairs), items)
-        findings.verdicts["a"], findings.verdicts["b"] = pairs.T
-        _judge(self.index, self.norms, self._owns, findings, zeros(len(self.index.histories.pool), MATCH))
+        if len(pairs):
+            findings.verdicts["a"], findings.verdicts["b"] = pairs.T
+            _judge(
+                self.model, self.index, self.norms, self._owns, findings, scratch or Scratch.of(self.index)
+            )
         return findings
 
 
 @kernel
-def _judge(index: Index, norms: Norms, owns: Array, findings: Findings, matches: Array) -> None:
+def _judge(
+    model: Model, index: Index, norms: Norms, owns: Array, findings: Findings, scratch: Scratch
+) -> None:
     for i in range(len(findings.verdicts)):
         verdict = findings.verdicts[i]
-        a, b = np.int64(verdict.a), np.int64(verdict.b)
-        for entity in (a, b):
-            if owns[entity] < 0:
-                owns[entity] = own_ratio(index, entity, matches)
-        verdict.ratio, verdict.rate, verdict.shared = pair_ratio(index, a, b, matches)
-        conclude(index, norms, verdict, owns[a], owns[b])
-        itemise(index, verdict, matches[: verdict.shared], findings.items[i])
+        model.fit_pair(index, verdict, scratch)
+        itemise(index, verdict, scratch.matches, findings.items[i])
+        own_a, own_b = (
+            own_of(model, index, verdict.a, owns, scratch),
+            own_of(model, index, verdict.b, owns, scratch),
+        )
+        conclude(index, norms, verdict, own_a, own_b)
+
+
+@step
+def own_of(model: Model, index: Index, entity: int, owns: Array, scratch: Scratch) -> float:
+    if owns[entity] < 0:
+        owns[entity] = model.own_ratio(index, entity, scratch)
+    return owns[entity]
 
 
 @step
 def conclude(index: Index, norms: Norms, verdict: Record, own_a: float, own_b: float) -> None:
     """Fill in a verdict from its ratio."""
-    verdict.closeness = closeness(verdict.ratio, own_a, own_b)
+    verdict.closeness = closeness_of(verdict.ratio, own_a, own_b)
     surprise = 0.0
     for entity in (verdict.a, verdict.b):
-        location, scale = norm_at(norms, degree_of(index, np.int64(entity)))
+        location, scale = norm_at(norms, degree_of(index, entity))
         surprise += (verdict.closeness - location) / scale / 2
     verdict.log_odds = log_odds(verdict.ratio, verdict.closeness, surprise, max(index.totals[0].entities, 1))
 
 
 @step
 def itemise(index: Index, verdict: Record, matches: Array, items: Array) -> None:
-    """Describe as many matches as there are items: the rarest, and of equally rare ones the first made."""
-    fewer, more = by_degree(index, np.int64(verdict.a), np.int64(verdict.b))
-    ours, theirs = items_of(index.histories, verdict.a), items_of(index.histories, verdict.b)
-    for i in range(len(matches) if len(items) else 0):
-        match = matches[i]
-        at_a, at_b = (match.fewer, match.more) if fewer == verdict.a else (match.more, match.fewer)
-        sequence_a, sequence_b = ours[at_a].first_sequence, theirs[at_b].first_sequence
-        item = items[min(i, len(items) - 1)]
+    """Keep as many matches as there are items: the weightiest, and of equals the first made."""
+    for i in range(verdict.shared if len(items) else 0):
+        match, item = matches[i], items[min(i, len(items) - 1)]
         if i >= len(items):
             for other in items:
-                item = other if _strength(other) < _strength(item) else item
-            if (-match.crowd, -max(sequence_a, sequence_b)) < _strength(item):
+                item = other if (other.weight, -other.sequence) < (item.weight, -item.sequence) else item
+            if (match.weight, -match.sequence) < (item.weight, -item.sequence):
                 continue
-        item.affiliation, item.crowd, item.position_a, item.position_b = (
-            ours[at_a].affiliation,
-            match.crowd,
-            at_a,
-            at_b,
-        )
-        item.sequence_a, item.sequence_b = sequence_a, sequence_b
-        gain = weight(verdict.rate, index.totals[0].stints, degree_of(index, more), match.crowd)
-        item.weight = gain + math.log(1 - verdict.rate)
-
-
-@step
-def _strength(item: Record) -> tuple[int, int]:
-    return -item.crowd, -max(item.sequence_a, item.sequence_b)
+        item.affiliation, item.crowd, item.weight = match.affiliation, match.crowd, match.weight
+        item.start, item.sequence = match.start, match.sequence
+        item.position_a, item.position_b = match.position_a, match.position_b
+        item.sequence_a = items_of(index.histories, verdict.a)[match.position_a].first_sequence
+        item.sequence_b = items_of(index.histories, verdict.b)[match.position_b].first_sequence

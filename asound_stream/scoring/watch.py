@@ -8,9 +8,10 @@ from asound_stream.index.jit import Array
 from asound_stream.index.stints import Index
 from asound_stream.scoring.calibration import Norms
 from asound_stream.scoring.firing import Eligible
+from asound_stream.scoring.model import Family
 from asound_stream.scoring.outlook import Outlook, active
 from asound_stream.scoring.scratch import spread
-from asound_stream.scoring.search import candidates
+from asound_stream.scoring.search import Goal, candidates
 
 
 class Watch(NamedTuple):
@@ -29,17 +30,18 @@ def worth_looking_ahead(index: Index, rows: int) -> bool:
     return rows >= max(32, index.stint_count // 64)
 
 
-def look_ahead(index: Index, rows: Array, norms: Norms, eligible: Eligible, bar: float) -> Watch | None:
+def look_ahead(family: Family, rows: Array, norms: Norms, eligible: Eligible, bar: float) -> Watch | None:
     """None if the bounds over so many rows are too loose to save anything."""
-    outlook = Outlook.ahead(index, rows)
+    outlook = Outlook.ahead(family, rows)
     if outlook is None:
         return None
+    index, model, goal = family.population.index, family.alerter(), Goal.of(bar, outlook)
     outlook.under(norms)
     limit = 64 + min(len(rows), 4 * index.entity_count)
     parts = spread(
         index,
-        active(outlook.index),
-        lambda some, scratch: candidates(outlook, eligible, some, bar, limit, scratch),
+        active(outlook.after),
+        lambda some, scratch: candidates(model, outlook, eligible, some, goal, limit, scratch),
     )
     if any(len(unsearched) for _, unsearched in parts):
         return None

@@ -17,7 +17,7 @@ ORDERS = ["time", "late", "entity", "newest", "random"]
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("window", [None, 30])
 def test_alerts_are_the_references(window, order, seed):
-    seed = 12 * ORDERS.index(order) + seed
+    seed = 3 * ORDERS.index(order) + seed
     events, threshold = small_log(seed, order=order, links=seed % 3 == 2), [0.95, 0.6, 0.99][seed % 3]
     reference, detector = Reference(window, threshold), Detector(window=window, threshold=threshold)
     for event in events:

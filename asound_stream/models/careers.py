@@ -1,0 +1,246 @@
+"""Scorers for dated stints: chapter 2's five, and `career`."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asound_stream.index.jit import Array, Record, step, wide
+from asound_stream.index.lists import items_of
+from asound_stream.index.matching import match_stints
+from asound_stream.index.stints import DATED, Index, count_between, degree_of, is_at, is_open, seek
+from asound_stream.models.lockstep import fit_to_a_copy
+from asound_stream.models.transitions import (
+    DAY,
+    MOVE,
+    Period,
+    always,
+    count_movers,
+    estimate,
+    list_people,
+    time_bin,
+    transition,
+    was_there,
+)
+from asound_stream.scoring.model import Family, Lead, Model, Term, rounded
+from asound_stream.scoring.scan import prefix_scan
+from asound_stream.scoring.scratch import Scratch
+
+NAMES = ("career", "prob", "prob-timebins", "prob-notime", "jobs", "years")
+CAREER, PROB, PROB_TIMEBINS, PROB_NOTIME, JOBS, YEARS = range(len(NAMES))
+
+FOLLOWS = 0.5  # a tied entity shares this much of its career
+TOGETHER = 90 * DAY  # starts this close are joining together
+JOINS_TOGETHER = 0.8  # a tied pair does, at this share of the jobs that it shares
+BY_CHANCE_TOGETHER, BY_CHANCE_APART = 0.15, 0.5  # of two colleagues who go to the same next job
+UNSEEN_PATH = 0.1  # imagined movers, because a small office's usual paths may not have shown yet
+UNSEEN_PURCHASE = 0.2  # the chance of a purchase when only the pair was there to be bought
+TRIBE_MATES = 4  # up to this many others can move with a pair without making the move ordinary
+
+
+class Careers(NamedTuple):
+    method: int
+    least_shared: int
+    now: int  # where open stints end, for `years`
+
+    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+        verdict.shared = _shared_jobs(index, verdict.a, verdict.b, scratch.matches)
+        verdict.ratio = _weigh(self, index, verdict.a, verdict.b, verdict.shared, True, scratch)
+
+    def own_ratio(self, index: Index, entity: int, scratch: Scratch) -> float:
+        return fit_to_a_copy(index, entity, scratch)
+
+    def scan_partners(
+        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
+    ) -> int:
+        return prefix_scan(self, index, entity, degree, fewest, floor, scratch)
+
+    def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
+        return 0.0
+
+    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+        return math.inf if shared >= self.least_shared else -math.inf
+
+    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
+        if lead.degree_b < self.least_shared:
+            return -math.inf
+        count = _shared_jobs(index, lead.a, lead.b, scratch.matches)
+        return (
+            _weigh(self, index, lead.a, lead.b, count, False, scratch)
+            if count >= self.least_shared
+            else -math.inf
+        )
+
+
+@step
+def _shared_jobs(index: Index, a: int, b: int, matches: Array) -> int:
+    """The first match at each affiliation, in the order in which the two came to share them."""
+    count = 0
+    for i in range(match_stints(index, a, b, matches)):
+        if not count or matches[i].affiliation != matches[count - 1].affiliation:
+            matches[count] = matches[i]
+            count += 1
+    for i in range(1, count):
+        matches[count] = matches[i]
+        held = matches[count]
+        while i and (matches[i - 1].start, matches[i - 1].sequence) > (held.start, held.sequence):
+            matches[i] = matches[i - 1]
+            i -= 1
+        matches[i] = held
+    return count
+
+
+@step
+def _weigh(
+    model: Careers, index: Index, a: int, b: int, count: int, exactly: bool, scratch: Scratch
+) -> float:
+    """Weigh each shared job, and return the ratio. If not `exactly`, a quick figure that is never lower."""
+    ratio = 0.0
+    for i in range(count):
+        job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
+        if model.method == CAREER:
+            weight = _career(index, a, b, job, before, exactly and i > 0, scratch)
+        elif model.method == JOBS:
+            weight = 1.0
+        elif model.method == YEARS:
+            weight = _overlap(index, a, b, job, model.now) / (365.25 * DAY)
+        elif exactly:
+            weight = _prob(model.method, index, job, before, i == 0, scratch)
+        else:  # at least one person made each move
+            weight = math.log(
+                index.members.heads[before.affiliation].length if i else index.totals[0].entities
+            )
+        job.weight = rounded(weight)
+        ratio += job.weight
+    if model.method == CAREER:
+        ratio += (min(degree_of(index, a), degree_of(index, b)) - count) * math.log(1 - FOLLOWS)
+    return ratio if count >= model.least_shared else min(ratio, 0.0)
+
+
+@step
+def _prob(method: int, index: Index, job: Record, before: Record, is_first: bool, scratch: Scratch) -> float:
+    """One factor of equation 2.1, as -ln: p for the first job, and then w, y or z."""
+    source, target = always(before.affiliation), always(job.affiliation)
+    if method == PROB_TIMEBINS:
+        source, target = (
+            time_bin(index, before.affiliation, before.start),
+            time_bin(index, job.affiliation, job.start),
+        )
+    if is_first:
+        return math.log(index.totals[0].entities / list_people(index, target, False, scratch))
+    return -math.log(transition(index, source, target, method == PROB, scratch))
+
+
+@step
+def _overlap(index: Index, a: int, b: int, job: Record, now: int) -> int:
+    """All the time that the two spent at the job's affiliation together."""
+    total = 0
+    for ours in items_of(index.histories, a)[job.position_a :]:
+        if ours.affiliation != job.affiliation:
+            break
+        position = seek(index, b, ours.affiliation, ours.start)
+        while is_at(index, b, position, ours.affiliation, ours.last):
+            theirs = items_of(index.histories, b)[position]
+            total += min(ours.last, theirs.last, now) - max(ours.start, theirs.start)
+            position += 1
+    return total
+
+
+@step
+def _career(
+    index: Index, a: int, b: int, job: Record, before: Record, is_move: bool, scratch: Scratch
+) -> float:
+    """The log ratio for one shared job: the chance that a tie brought them there, over that of all else."""
+    ours, theirs = items_of(index.histories, a), items_of(index.histories, b)
+    together = abs(ours[job.position_a].start - theirs[job.position_b].start) <= TOGETHER
+    intake = Period(wide(job.affiliation), job.start - TOGETHER, job.start + TOGETHER)
+    company = list_people(index, intake, True, scratch) if together else job.crowd
+    chance = max(len(ours), len(theirs)) * (company - 1) / index.totals[0].stints
+    if is_move:
+        movers = 0
+        if together:
+            left = min(ours[before.position_a].last, theirs[before.position_b].last, job.start)
+            office = Period(wide(before.affiliation), left - 2 * TOGETHER, left)
+            for entity in scratch.listed[:company]:
+                movers += entity != a and entity != b and was_there(index, wide(entity), office)
+            chance += _chance_of_moving_along(
+                movers, count_between(index, office.affiliation, left, left) - 2
+            )
+        others = (
+            count_movers(index, always(before.affiliation), always(job.affiliation), False, scratch)
+            - 2
+            - movers
+        )
+        usual = (others + UNSEEN_PATH) / (index.members.heads[before.affiliation].length - 1)
+        chance += usual * (BY_CHANCE_TOGETHER if together else BY_CHANCE_APART)
+    return math.log(
+        1 - FOLLOWS + FOLLOWS * (JOINS_TOGETHER if together else 1 - JOINS_TOGETHER) / min(chance, 1.0)
+    )
+
+
+@step
+def _chance_of_moving_along(movers: int, colleagues: int) -> float:
+    """How likely anyone in the office was to make this move, given that `movers` of the others made it."""
+    stayers = max(colleagues - movers, 0)
+    if stayers <= movers / 4:  # it was bought whole
+        return (movers + UNSEEN_PURCHASE) / (movers + 1)
+    return max(movers - TRIBE_MATES, 0) / (movers + stayers)
+
+
+class CareerFamily(Family):
+    layout = DATED
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.least_shared, self.scores_log_odds = self.settings.min_shared, self.scorer == "career"
+
+    def alerter(self) -> Careers:
+        return Careers(NAMES.index(self.scorer), self.least_shared, 0)
+
+    def ranker(self) -> Careers:
+        if self.scorer != "years":
+            return self.alerter()
+        stints = self.population.index.histories.flattened()[0]
+        known = np.where(is_open(stints["last"]), stints["start"], stints["last"])
+        return self.alerter()._replace(now=int(known.max(initial=np.iinfo(np.int64).min)))
+
+    def describe(self, verdict: Record, item: Record) -> str:
+        a, b = (self.population.stint(verdict[end], item[f"position_{end}"])["start"] for end in "ab")
+        days = abs(a - b) // DAY
+        when = f"{days:,} days apart" if days else "on the same day"
+        return f"joined {when}; {super().describe(verdict, item)}"
+
+    def terms(self, model: Model, verdict: Record, items: Array, names: tuple[str, str]) -> list[Term]:
+        terms = []
+        if self.scorer == "career":
+            degrees = self.population.index.degrees[[verdict["a"], verdict["b"]]].tolist()
+            fewest, name = min(zip(degrees, names, strict=True))
+            why = f"{fewest - len(items):,} of {name}'s {fewest:,} jobs are not shared"
+            terms.append(Term("unshared", (fewest - len(items)) * math.log(1 - FOLLOWS), why))
+        if why := self.shortfall(verdict, items) or "":
+            terms.append(
+                Term(
+                    "too few",
+                    verdict["ratio"] - items["weight"].sum() - sum(term.adds for term in terms),
+                    why,
+                )
+            )
+        return terms
+
+    def shortfall(self, verdict: Record, items: Array) -> str | None:
+        return f"they share fewer than {self.least_shared} jobs" if len(items) < self.least_shared else None
+
+    def transitions(self, entities: Array) -> Array:
+        """The estimates for each move from one job to the next that these entities made."""
+        index = self.population.index
+        stints, owners = index.histories.flattened(entities)
+        order = np.lexsort((stints["first_sequence"], stints["start"], owners))
+        stints, is_move = stints[order], np.diff(owners[order]) == 0
+        left, joined = stints[:-1][is_move], stints[1:][is_move]
+        moves = np.zeros(len(left), MOVE)
+        moves["source"], moves["left"] = left["affiliation"], left["start"]
+        moves["target"], moves["joined"] = joined["affiliation"], joined["start"]
+        moves = moves[np.argsort(-moves["joined"], kind="stable")]
+        moves = moves[np.unique(moves["source"] << 32 | moves["target"], return_index=True)[1]]
+        estimate(index, moves, Scratch.of(index))
+        return moves
