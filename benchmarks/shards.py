@@ -33,7 +33,8 @@ def main(size, window):
                 print(
                     f"shard {shard}/{shards}: {system.head(shard)['alerts']:,} alerts, "
                     f"{metrics['asound_score_seconds_sum']:.1f} s scoring, "
-                    f"{metrics['asound_commit_seconds_sum']:.1f} s committing",
+                    f"{metrics['asound_commit_seconds_sum']:.1f} s committing; "
+                    f"{metrics['process_cpu_seconds_total']:.1f} s of CPU with start-up",
                     flush=True,
                 )
             assert expected and system.rows("alerts") == expected

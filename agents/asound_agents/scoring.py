@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 
 from asound_agents import metrics
 from asound_agents.drift import DriftWatch
@@ -10,25 +11,26 @@ from asound_agents.relay import relay_alerts
 from asound_agents.transport import App, Fetch
 from asound_agents.waiting import patiently
 from asound_stream.detector import Detector
-from asound_stream.scorers import SCORERS
+from asound_stream.scorers import SCORERS, Input
 from asound_stream.settings import Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import Broker
 from asound_stream.store.database import Database
 from asound_stream.store.errors import Fenced
 from asound_stream.store.shard import Commit, Shard
-from asound_stream.worlds import social
+from asound_stream.worlds import careers, gaussian, social
 
 log = logging.getLogger(__name__)
 
 IDLE = 60  # seconds without an event before a checkpoint is journalled
+WORLDS: dict[Input, Callable] = {"affiliations": social, "dated stints": careers, "features": gaussian}
 
 
 def warm_up(settings: Settings, scorer: str | None) -> None:
     """Compile or load the kernels now, so that a standby does not have to as it takes over."""
     log.info("loading the kernels, which are compiled the first time")
-    if scorer is None or SCORERS[scorer].input == "affiliations":
-        Detector(settings).learn_events(social(2000, tied=0.1)[0])
+    world = WORLDS[SCORERS[scorer].input if scorer else "affiliations"]
+    Detector(settings).learn_events(world(2000, tied=0.1)[0])
 
 
 class Scoring:
@@ -57,6 +59,7 @@ class Scoring:
                     "scoring", extra={"shard": self.share[0], "offset": self.shard.reader.position.offset}
                 )
                 metrics.show_state(self.shard.head())
+                self.last_event = time.monotonic()
             offset = self.shard.reader.position.offset
         held = await patiently(self.broker.bounds, "journal")
         if not held.start <= offset <= held.stop:

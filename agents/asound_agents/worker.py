@@ -11,6 +11,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from asound_agents import endpoints, metrics
+from asound_agents.groups import Groups
 from asound_agents.ingest import Ingest
 from asound_agents.scoring import Scoring, warm_up
 from asound_agents.transport import App
@@ -66,6 +67,9 @@ class Worker:
             if "score" in self.roles:
                 await asyncio.to_thread(warm_up, self.settings, await patiently(self.database.scorer))
                 self.apps.append(Scoring(broker, self.database, self.settings, self.shard).app)
+                if self.shard[0] == 0:
+                    layout = await patiently(claim, self.database, self.settings, self.shard[1])
+                    self.apps.append(Groups(broker, self.database, layout.settings).app)
             stack.push_async_callback(self._leave_groups)
             log.info("started", extra={"namespace": broker.namespace, "roles": self.roles})
             watches = self._watch_kafka(broker), self._watch_redis()
@@ -102,9 +106,10 @@ class Worker:
             await patiently(broker.bounds, "journal")
             for app in self.apps:
                 name = app.source.rpartition(".")[2]
+                label = "groups" if isinstance(app.handler, Groups) else name
                 cursors = {each: app.cursors[each] for each in app.partitions() & app.cursors.keys()}
                 ends = [(await patiently(broker.bounds, name, each)).stop for each in cursors]
-                metrics.LAG.labels(name).set(max(0, sum(ends) - sum(c.handled for c in cursors.values())))
+                metrics.LAG.labels(label).set(max(0, sum(ends) - sum(c.handled for c in cursors.values())))
             await asyncio.sleep(2)
 
     def _holding_up(self) -> list[str]:

@@ -43,6 +43,8 @@ def send(
             for batch in read(files, settings, layout, skip_bad_rows=skip_bad_rows):
                 for reject in batch.rejects:
                     click.echo(f"Skipped {printable(str(reject))}", err=True)
+                if batch.settings:
+                    click.echo("Skipped a settings line: the service has those of its workers.", err=True)
                 rejected += len(batch.rejects) + batch.blank
                 for lines in messages(to_json_lines(batch.events)):
                     await broker.publish("events", [(None, b"\n".join(lines))], 0)

@@ -8,14 +8,17 @@ from typing import Any
 
 import click
 import pyarrow as pa
+from msgspec.structs import asdict
 from numba.core import event
 
 from asound_stream.alerts import Alert, alert_order
+from asound_stream.cli.options import given_settings
 from asound_stream.detector import Detector
 from asound_stream.errors import BadInput
 from asound_stream.events import EVENTS
 from asound_stream.files import Layout, read
 from asound_stream.files.output import printable
+from asound_stream.settings import Settings
 
 
 def note(text: str) -> None:
@@ -23,7 +26,7 @@ def note(text: str) -> None:
 
 
 class Run:
-    """One pass over some files, as one stream."""
+    """One pass over some files, as one stream. A group finder may stand in for the detector."""
 
     def __init__(self, detector: Detector, paths: Sequence[str], layout: Layout, skip_bad_rows: bool) -> None:
         self.detector, self.paths, self.layout, self.skip_bad_rows = detector, paths, layout, skip_bad_rows
@@ -53,10 +56,20 @@ class Run:
                         size = detector.until_checkpoint
                         due, waiting = waiting.slice(0, size), waiting.slice(min(size, len(waiting)))
                         yield detector.learn_events(due)
+                    if batch.settings:
+                        yield detector.learn_events(waiting) + self._retune(batch.settings)
+                        waiting = waiting.slice(0, 0)
             except BadInput:
                 yield detector.learn_events(waiting)
                 raise
-            yield sorted(detector.learn_events(waiting) + detector.checkpoint(), key=alert_order)
+            last = detector.learn_events(waiting) + detector.checkpoint()
+            yield sorted(last, key=alert_order) if isinstance(detector, Detector) else last
+
+    def _retune(self, settings: Settings) -> list[Alert]:
+        """What the user gave outranks a file's own settings."""
+        current = self.detector.settings
+        settings = Settings(**asdict(settings) | {name: getattr(current, name) for name in given_settings()})
+        return [] if settings == current else self.detector.retune(settings)
 
     def summarise(self) -> None:
         progress = self.detector.progress

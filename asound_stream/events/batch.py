@@ -6,6 +6,8 @@ from typing import NamedTuple
 import msgspec
 import pyarrow as pa
 
+from asound_stream.settings import Settings
+
 
 class Reject(msgspec.Struct, frozen=True):
     place: str  # such as "log.csv line 12"
@@ -25,3 +27,4 @@ class Batch(NamedTuple):
     blank: int = 0  # rows with a blank affiliation or no features: they count as rejected, but stop no run
     blanks: Sequence[Reject] = ()  # from Kafka: those blank rows, for the rejects topic
     sizes: Sequence[int] = ()  # from Kafka: how many of the events each message gave
+    settings: Settings | None = None  # from a file: what a settings line after these events gave

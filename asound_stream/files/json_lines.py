@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from asound_stream.errors import BadInput
+from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.layout import Layout
 from asound_stream.events.messages import decode_line
 from asound_stream.events.records import Row, rows_of, table_of
 from asound_stream.events.screening import Gate
 from asound_stream.files.text import check_encoding, raw_bytes
+from asound_stream.settings import Settings
 
 Record = dict[str, Any]
 
@@ -24,12 +25,19 @@ def read_json_lines(
     number = first_line - 1
     for block in blocks:
         rows: list[Row] = []
-        rejects = []
+        rejects: list[Reject] = []
         blank = 0
         for line in block[:-1].split("\n"):
             number += 1
             try:
                 record = decode_line(check_encoding(line, layout.encoding))
+                if type(record) is dict and len(record) == 1 and "settings" in record:
+                    settings = _settings_of(record["settings"])
+                    gate.scorer = gate.scorer or settings.known_scorer
+                    gate.needs_time |= settings.needs_time
+                    yield Batch(table_of(rows), rejects, blank, settings=settings)
+                    rows, rejects, blank = [], [], 0
+                    continue
                 if (fields or layout.features) and isinstance(record, dict):
                     unseen.difference_update(record, _feature_fields(record))
                     record = _renamed(_with_features(record, layout.features), fields)
@@ -44,6 +52,16 @@ def read_json_lines(
         yield Batch(table_of(rows), rejects, blank)
     if unseen:
         raise BadInput(f"{name}: no event has a field named {' or '.join(map(repr, sorted(unseen)))}")
+
+
+def _settings_of(given: Any) -> Settings:
+    """An exported journal has a line for each change of the service's settings."""
+    if not isinstance(given, dict):
+        raise BadInput("settings must be an object")
+    try:
+        return Settings.parse(**given)
+    except BadSetting as error:
+        raise BadInput(str(error)) from None
 
 
 def _feature_fields(record: Record) -> Record:

@@ -50,7 +50,7 @@ def read(
                     yield Batch(_narrow(batch.events.slice(0, first.after), layout), [])
                 raise BadInput(str(first))
             events = _narrow(batch.events, layout)
-            if events.num_rows or batch.rejects or batch.blank:
+            if events.num_rows or batch.rejects or batch.blank or batch.settings:
                 yield batch._replace(events=events)
 
 

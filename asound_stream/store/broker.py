@@ -27,6 +27,7 @@ TOPICS: dict[str, dict[str, str]] = {
     "events": {},
     "journal": {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"},
     "alerts": {},
+    "groups": {},
     "rejects": {},
 }
 

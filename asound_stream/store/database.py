@@ -31,6 +31,7 @@ class Keys(NamedTuple):
     stints: str
     crowds: str
     degrees: str
+    transitions: str
     pairs: str
     alerts: str
     stream: str

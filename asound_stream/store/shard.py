@@ -130,11 +130,16 @@ class Shard:
     def _write_changes(self, transaction: Any, changes: Changes) -> None:
         keys = self.keys
         if changes.whole:
-            transaction.unlink(keys.stints, keys.crowds, keys.degrees, keys.pairs)
+            transaction.unlink(keys.stints, keys.crowds, keys.degrees, keys.transitions, keys.pairs)
         for chunk in changes.stints:
             transaction.rpush(keys.stints, chunk)
         put(transaction, keys.crowds, changes.crowds)
         put(transaction, keys.degrees, changes.degrees)
+        put(
+            transaction,
+            keys.transitions,
+            {encode(move): encode(each) for move, each in changes.transitions.items()},
+        )
         if changes.resolved:
             transaction.hdel(keys.pairs, *map(encode, changes.resolved))
         put(transaction, keys.pairs, {encode((pair.a, pair.b)): encode(pair) for pair in changes.pairs})

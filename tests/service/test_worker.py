@@ -183,8 +183,8 @@ def test_events_that_expired_unread_stop_ingest_until_the_operator_accepts_the_l
     system.trim("events", 25)
 
     assert "messages 10 to 24 in partition 0" in system.run("worker", exit_code=1).stderr
-    for deleted in system.admin.delete_consumer_groups([f"{system.namespace}.ingest"]).values():
-        deleted.result()
+    group = f"{system.namespace}.ingest"
+    system.wait_until(lambda: system.admin.delete_consumer_groups([group])[group].exception() is None)
     system.start_worker()
     system.wait_for_events(15)
     assert system.rows("status")[0]["lost"] == 15

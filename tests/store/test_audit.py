@@ -4,9 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
+from asound_stream.alerts import Alert, alert_order
 from asound_stream.audit import Audit, Mismatch, OtherModel, Stop
+from asound_stream.cli import main
 from asound_stream.detector import Detector
 from asound_stream.settings import Settings
 from asound_stream.store import journal
@@ -121,6 +124,37 @@ def test_a_stop_at_a_time_leaves_out_what_was_journalled_later(database):
     score(database, written.ingest(LINES[3000:]))
     replay = verify(written, database, time=datetime(2999, 1, 1, tzinfo=UTC))
     assert replay.alerts() == Detector(SETTINGS).learn_events(EVENTS[:3000])
+
+
+def test_an_export_replays_to_the_same_alerts_unless_a_flag_overrides_it(written, database, tmp_path):
+    written.write(SettingsChange(replace(SETTINGS, threshold=0.9999, retention=10 * 86_400_000_000)))
+    score(database, written.ingest(LINES[:100]).write(IdleCheckpoint()))
+
+    async def export():
+        return b"".join([lines async for lines in Audit(written, database, Stop()).export()])
+
+    def replay(*flags):
+        result = CliRunner().invoke(
+            main, ["replay", str(tmp_path / "export"), *flags], catch_exceptions=False
+        )
+        return msgspec.json.Decoder(Alert).decode_lines(result.stdout)
+
+    (tmp_path / "export").write_bytes(asyncio.run(export()))
+    stored = database.snapshot(0)[1]
+    assert any(alert.sequence == len(LINES) + 1 for alert in stored)
+    assert sorted(replay(), key=alert_order) == sorted(stored, key=alert_order)
+    tried = asyncio.run(Audit(written, database, Stop()).replay({"threshold": 0.6}).run(written)).alerts()
+    assert set(replay("--threshold", "0.6")) == set(tried) != set(stored)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [("1", "must be an object"), ('{"colour": 1}', "unknown setting")]
+)
+def test_a_bad_settings_line_is_named(given, cause, tmp_path):
+    (tmp_path / "export").write_text(f'{{"settings": {given}}}')
+    result = CliRunner().invoke(main, ["replay", str(tmp_path / "export")])
+    assert result.exit_code == 1
+    assert "line 1" in result.stderr and cause in result.stderr
 
 
 def test_a_trial_lists_the_alerts_that_other_settings_add_and_remove(written, database):
