@@ -6,8 +6,9 @@ from asound_stream.errors import AsoundError, BadInput, BadSetting
 
 if TYPE_CHECKING:
     from asound_stream.detector import Detector
+    from asound_stream.groups.finder import GroupFinder
 
-__all__ = ["AsoundError", "BadInput", "BadSetting", "Detector"]
+__all__ = ["AsoundError", "BadInput", "BadSetting", "Detector", "GroupFinder"]
 
 
 def __getattr__(name: str) -> object:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> object:
         from asound_stream.detector import Detector
 
         return Detector
+    if name == "GroupFinder":
+        from asound_stream.groups.finder import GroupFinder
+
+        return GroupFinder
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

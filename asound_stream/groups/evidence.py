@@ -1,0 +1,85 @@
+"""A history as the models read it: whole links in order of time, with the names behind the numbers."""
+
+from functools import cached_property
+
+import numpy as np
+
+from asound_stream.errors import BadInput
+from asound_stream.groups.demographics import Demographics
+from asound_stream.groups.history import History, first_of_each
+from asound_stream.groups.links import Links, Merged
+from asound_stream.index.jit import Array
+from asound_stream.index.names import UNKNOWN
+from asound_stream.index.stints import NO_TIME
+
+LARGEST_TELLING_LINK = 200  # a larger one says little about any two members, at a cost that is quadratic
+
+
+class Evidence:
+    def __init__(self, history: History) -> None:
+        rows, times = history.rows(), history.link_times()
+        self._names, self._descriptions = history.names, dict(history.descriptions)
+        self.entity_count = self._names["entity"].count
+        self.types: list[str] = self._names["type"].ids(np.arange(self._names["type"].count)).to_pylist()
+        self._every = links_from(rows, len(times), self.entity_count)
+        sizes = self._every.sizes
+        self.lone_count, self._crowded = int((sizes < 2).sum()), np.flatnonzero(sizes > LARGEST_TELLING_LINK)
+        self._telling = np.flatnonzero((sizes >= 2) & (sizes <= LARGEST_TELLING_LINK))
+        self._telling = self._telling[np.argsort(times[self._telling], kind="stable")]
+        self._times = times
+        # With no times the order of arrival stands in, unless rows were sorted by something other than link.
+        runs = np.count_nonzero(np.diff(rows["affiliation"]))
+        self.is_ordered = bool((times != NO_TIME).all() or runs < (len(times) + len(rows)) / 2)
+
+    @property
+    def link_count(self) -> int:
+        return len(self._telling)
+
+    @property
+    def crowded_count(self) -> int:
+        return len(self._crowded)
+
+    def telling(self) -> Links:
+        return self._every.take(self._telling)
+
+    def crowded(self) -> Links:
+        return self._every.take(self._crowded)
+
+    @cached_property
+    def merged(self) -> Merged:
+        """What groups are fitted to."""
+        return self.telling().merged()
+
+    @cached_property
+    def people(self) -> Demographics:
+        numbers = self._names["entity"].find(list(self._descriptions)).tolist()
+        described = zip(numbers, self._descriptions.values(), strict=True)
+        known = {number: each.attributes for number, each in described if 0 <= number < self.entity_count}
+        return Demographics.of(self.entity_count, known)
+
+    def source_of(self, link: int) -> tuple[str, int]:
+        """The id and time of the last link that is merged into this one."""
+        number = self._telling[self.merged.lasts[[link]]]
+        return self._names["affiliation"].ids(number)[0].as_py(), int(self._times[number[0]])
+
+    def names_of(self, entities: Array) -> list[str]:
+        return self._names["entity"].ids(entities).to_pylist()
+
+    def numbers_of(self, names: list[str]) -> Array:
+        """Of those that are here."""
+        numbers = self._names["entity"].find(names)
+        return numbers[(numbers != UNKNOWN) & (numbers < self.entity_count)]
+
+    def number_of(self, name: str) -> int:
+        if not len(numbers := self.numbers_of([str(name)])):
+            raise BadInput(f"no entity is named {name!r} among the {self.entity_count:,} in links")
+        return int(numbers[0])
+
+
+def links_from(rows: Array, link_count: int, entity_count: int) -> Links:
+    """A link's type is that of its first row."""
+    kept = np.flatnonzero(first_of_each(rows))
+    kept = kept[np.argsort(rows["affiliation"][kept], kind="stable")]
+    sizes = np.bincount(rows["affiliation"][kept], minlength=link_count)
+    types = rows["type"][kept[np.cumsum(sizes) - sizes]]
+    return Links.of(sizes, rows["entity"][kept], types, np.ones(link_count), entity_count)
