@@ -17,6 +17,7 @@ from asound_stream.models.gaussian import (
     RIVALS,
     Gaussian,
     cautious,
+    forgiving,
     formula_of,
     nearest,
     remoteness,
@@ -76,7 +77,8 @@ class FeatureFamily(Family):
         """Under phi and t as of now, which between checkpoints are newer than those of alerts."""
         rows = self.population.index.rows()
         learned = self._learn(rows)
-        formula = formula_of(self.scorer, _parameters(learned)[2])
+        is_plain = self.settings.similarity or not self.settings.alerts
+        formula = (formula_of if is_plain else forgiving)(self.scorer, _parameters(learned)[2])
         return self._model_of(learned, rows)._replace(formula=formula, rivals=0, discount=0.0)
 
     def describe(self, verdict: Record, item: Record) -> str:

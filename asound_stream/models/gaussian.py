@@ -18,6 +18,7 @@ RIVALS = 32
 MATES = 16  # the nearest of the rivals may be tied too, so they say nothing about chance
 FAR_OUT = 3.0  # standard deviations; beyond them a heavy tail, not a tie, is the likelier cause
 TOLERANCE = 8  # phi is trusted where records are at most this many times as dense as it says
+STRAY_SHARE, STRAY_T = 0.01, 0.3  # about the t of twins' birth weights (3.5.2)
 STACK = 128
 
 
@@ -34,6 +35,13 @@ def formula_of(scorer: str, t: Array) -> Formula:
     return Formula(constants, distances, rarity, math.inf)
 
 
+def forgiving(scorer: str, t: Array) -> Formula:
+    """For a learned t, which EM sees only in the closest ties: now and then a feature of a tie strays."""
+    loose = formula_of(scorer, np.array([STRAY_T]))
+    stray = float(loose.constants[0]) + math.log(STRAY_SHARE), float(loose.distances[0])
+    return formula_of(scorer, t)._replace(stray=stray)
+
+
 def cautious(scorer: str, t: Array, bunching: Array) -> Formula:
     """For alerts: with the 1/2 of equation 3.5 for both scorers, no more credit for rarity far out, and
     less for a feature whose values lie together `bunching` times as often as phi says."""
@@ -41,7 +49,7 @@ def cautious(scorer: str, t: Array, bunching: Array) -> Formula:
 
 
 def remoteness(t: Array) -> Formula:
-    return Formula(0 * t, 1 / (2 * t**2), 0.0, math.inf, -math.inf)
+    return Formula(0 * t, 1 / (2 * t**2), 0.0, math.inf, lacking=-math.inf)
 
 
 class Gaussian(NamedTuple):

@@ -19,12 +19,14 @@ class Formula(NamedTuple):
     """A pair's score: over the features that both have, the sum of
 
     constant + rarity * min(m, limit)^2 - distance * d^2, for their midpoint m and half difference d.
+    Where `stray` gives a constant and a distance that score a feature higher, those count instead.
     """
 
     constants: Array
     distances: Array
     rarity: float
     limit: float
+    stray: tuple[float, float] = (-math.inf, 0.0)
     lacking: float = 0.0  # what a search adds for each feature that the other record lacks
 
 
@@ -104,8 +106,16 @@ def _arrange(places: Array, points: Array, stretch: Array) -> Array:
 
 @step
 def term(formula: Formula, feature: int, x: float, y: float) -> float:
-    rarity = formula.rarity * min(abs(x + y) / 2, formula.limit) ** 2
-    return rounded(formula.constants[feature] + rarity - formula.distances[feature] * ((x - y) / 2) ** 2)
+    return _term(formula, feature, abs(x + y) / 2, (x - y) / 2)
+
+
+@step
+def _term(formula: Formula, feature: int, m: float, d: float) -> float:
+    nearness = max(
+        formula.constants[feature] - formula.distances[feature] * d**2,
+        formula.stray[0] - formula.stray[1] * d**2,
+    )
+    return rounded(nearness + formula.rarity * min(m, formula.limit) ** 2)
 
 
 @step
@@ -152,10 +162,8 @@ def _ceiling(tree: Tree, formula: Formula, node: int, point: Array) -> float:
         if math.isnan(x) or math.isnan(low):
             total += 0.0 if math.isnan(x) else formula.lacking
             continue
-        middle = min(max(abs(x + low), abs(x + high)) / 2, formula.limit)
-        distance = formula.distances[feature]
-        gap = max(low - x, x - high, 0.0) if distance >= 0 else max(x - low, high - x)
-        best = rounded(formula.constants[feature] + formula.rarity * middle**2 - distance * (gap / 2) ** 2)
+        gap = max(low - x, x - high, 0.0) if formula.distances[feature] >= 0 else max(x - low, high - x)
+        best = _term(formula, feature, max(abs(x + low), abs(x + high)) / 2, gap / 2)
         total += max(best, formula.lacking) if tree.gaps[node, feature] else best
     return -math.inf if is_empty else total
 
