@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from asound_stream import reports
 from asound_stream.alerts import Alert, Pair, Ring, alert_order
+from asound_stream.entities import Entity, search
 from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events import Kind, from_frame, from_record, screen
 from asound_stream.explanation import Explanation
@@ -18,10 +19,11 @@ from asound_stream.index.population import Population, one_per_row, times_of
 from asound_stream.index.pruning import clock, ignored, unwanted
 from asound_stream.index.stints import DATED, MEASURED, NO_TIME, SIGHTED
 from asound_stream.models import family_of
+from asound_stream.models.forecast import STRENGTHS, Forecast, forecast
 from asound_stream.queries import Queries
 from asound_stream.scoring.firing import Firing
 from asound_stream.scoring.monitor import Monitor
-from asound_stream.scoring.verdicts import Findings
+from asound_stream.scoring.verdicts import Findings, pairs_in
 from asound_stream.settings import Settings
 from asound_stream.state import FIRST_CHECKPOINT, Changes, Progress, Recorder, unpack
 
@@ -77,6 +79,17 @@ class Detector:
         detector._load(unpack(stints), pairs)
         detector._recorder = Recorder(detector._population.rows_loaded, progress.sequence) if record else None
         return detector
+
+    def follow(
+        self, settings: Settings, progress: Progress, stints: Iterable[bytes], pairs: Iterable[Pair]
+    ) -> None:
+        """For a restored copy: take the stints that the store has appended since, and all firing pairs."""
+        self.settings, self.progress = settings, replace(progress)
+        self._population.load(unpack(stints))
+        self._adopt(self._population, pairs)
+        # Another shard's pairs may name entities that have yet to arrive here, or have gone.
+        verdicts, degrees = self.firing.verdicts, self._population.index.degrees
+        self._monitor.firing = Firing(verdicts[degrees[pairs_in(verdicts)].all(axis=1)])
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Alert]:
         return self.learn_events(from_record(event, self.settings))
@@ -161,6 +174,22 @@ class Detector:
     def rings(self, *, of: str | None = None, top: int | None = None) -> list[Ring]:
         """The connected components of the firing pairs, or of the `top` pairs, largest first."""
         return self._now().rings(of, top)
+
+    def ring_pairs(self, *, of: str | None = None, top: int | None = None) -> list[Pair]:
+        """The pairs that connect those rings, strongest first."""
+        return self._now().ring_pairs(of, top)
+
+    def entity(self, name: str, *, latest: int | None = None) -> Entity:
+        """An entity with its stints, or with only the `latest` of them."""
+        return self._now().entity(name, latest)
+
+    def search(self, text: str, top: int = 20) -> list[Entity]:
+        """Entities whose names hold the text, in any case, without their stints."""
+        return search(self._population, text, top)
+
+    def forecast(self, strengths: Iterable[float] = STRENGTHS) -> list[Forecast]:
+        """How detectable ties of each strength would be among these affiliations."""
+        return forecast(self._monitor, strengths)
 
     def firing_pairs(self) -> list[Pair]:
         """Each as it stood at the last checkpoint, or when it fired if that was later."""

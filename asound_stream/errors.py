@@ -9,5 +9,9 @@ class BadInput(AsoundError, ValueError):
     """An event, a file or a query that cannot be used."""
 
 
+class UnknownEntity(BadInput):
+    """A query names an entity that has no stint."""
+
+
 class BadSetting(AsoundError, ValueError):
     """A setting that is unknown or out of range."""

@@ -20,6 +20,9 @@ class Population:
         self.entities, self.affiliations = Names(), Names()
         self.index = Index.empty(layout, window)
         self.rows_loaded = 0
+        self.load(stints)
+
+    def load(self, stints: Iterable[pa.RecordBatch]) -> None:
         for chunk in stints:
             rows = self._numbered(chunk)
             for field in MOMENTS:

@@ -170,11 +170,13 @@ class Database:
         alerts = [decode_alert(bodies[id]) for id in (*ids, *unlisted) if id in bodies]
         return decode_head(head), alerts, number_at(entries[0][0]) - 1 if entries else 0
 
-    def read_state(self, shard: int, pairs_of: Sequence[int]) -> tuple[bytes | None, list[bytes], list[Pair]]:
+    def read_state(
+        self, shard: int, pairs_of: Sequence[int], first_chunk: int = 0
+    ) -> tuple[bytes | None, list[bytes], list[Pair]]:
         """A shard's head and stints, and some shards' firing pairs, all at one moment."""
         keys = self.keys(shard)
         with self.errors():
-            read = self.client.pipeline().get(keys.head).lrange(keys.stints, 0, -1)
+            read = self.client.pipeline().get(keys.head).lrange(keys.stints, first_chunk, -1)
             for each in pairs_of:
                 read.hvals(self.keys(each).pairs)
             head, stints, *pairs = read.execute()
