@@ -1,0 +1,5 @@
+"""`python -m asound_stream`."""
+
+from asound_stream.cli import main
+
+main()

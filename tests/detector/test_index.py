@@ -1,0 +1,53 @@
+"""The index against plain Python, on arbitrary input."""
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from asound_stream.index.editing import apply_all
+from asound_stream.index.names import Names
+from asound_stream.index.stints import ROW, SIGHTED, Index
+from asound_stream.scoring.outlook import count_crowds
+from tests.reference import Reference, digest
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+
+
+@seeded
+@given(st.lists(st.lists(st.text("aé\0😀", max_size=3) | st.text(), max_size=80), max_size=4))
+def test_names_are_numbered_as_they_first_appear(batches):
+    names, numbers = Names(), {}
+    for batch in batches:
+        found = names.intern(pa.array(["", *batch], pa.large_string())[1:], np.zeros(len(batch), np.uint8))
+        assert found.tolist() == [numbers.setdefault(name, len(numbers)) for name in batch]
+    assert names.ids(np.arange(names.count)).to_pylist() == list(numbers)
+    assert names.digests[: names.count].tolist() == [digest(name) for name in numbers]
+
+
+@seeded
+@given(
+    st.sampled_from([0, 1, 5]),
+    st.lists(
+        st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2), st.integers(-40, 40)), max_size=60),
+        max_size=4,
+    ),
+)
+def test_stints_and_crowds_are_the_references_in_any_order(window, batches):
+    index, reference = Index.empty(SIGHTED, window), Reference(window)
+    for batch in batches:
+        rows = np.array([(entity, place, time, time, 0, 0) for entity, place, time in batch], ROW)
+        index = index.with_room(rows, 4, 3)
+        apply_all(index, rows)
+        count_crowds(index)
+        for entity, place, time in batch:
+            reference.learn({"entity": entity, "affiliation": place, "time": time})
+        stints, entities = index.histories.flattened()
+        assert sorted(
+            (entity, *stint[:4]) for entity, stint in zip(entities, stints.tolist(), strict=True)
+        ) == sorted(
+            (entity, place[1], reference.crowd(place, (start, end)), start, end - window)
+            for entity, history in reference.histories.items()
+            for place, spans in history.items()
+            for start, end in spans
+        )
