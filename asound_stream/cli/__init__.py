@@ -2,7 +2,7 @@
 
 import click
 
-from asound_stream.cli import audit, demo, generate, queries, replay, send, stored, worker
+from asound_stream.cli import audit, demo, generate, groups, queries, replay, send, stored, worker
 from asound_stream.errors import AsoundError
 
 
@@ -22,7 +22,23 @@ def main() -> None:
     """Find entities that are more alike than chance explains, as their events stream in."""
 
 
-for command in (demo.demo, generate.generate, replay.replay, queries.pairs, queries.explain, queries.rings):
+for command in (
+    demo.demo,
+    generate.generate,
+    replay.replay,
+    queries.pairs,
+    queries.explain,
+    queries.rings,
+    queries.forecast,
+):
     main.add_command(command)
-for command in (worker.worker, send.send, stored.alerts, stored.status, audit.audit):
+for command in (
+    groups.groups,
+    groups.aliases,
+    worker.worker,
+    send.send,
+    stored.alerts,
+    stored.status,
+    audit.audit,
+):
     main.add_command(command)

@@ -1,77 +1,19 @@
-"""`asound pairs`, `explain` and `rings`: questions about a log or a live service."""
+"""`asound pairs`, `explain`, `rings` and `forecast`: questions about a log or a live service."""
 
-import functools
-from collections import deque
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from asound_stream.alerts import Pair
-from asound_stream.cli.connections import redis_option
-from asound_stream.cli.options import Command, file_options, format_option, given_settings, settings_options
-from asound_stream.errors import BadSetting
-from asound_stream.settings import Settings
+from asound_stream.cli import groups
+from asound_stream.cli.options import format_option
+from asound_stream.cli.sources import source_options
 
 if TYPE_CHECKING:
     from asound_stream.detector import Detector
-    from asound_stream.files import Layout
 
 DEFAULT_TOP = 20
-
-
-def source_options(command: Command) -> Command:
-    """Passes `load`, which returns a detector that has read the files, or the one that Redis holds."""
-
-    @functools.wraps(command)
-    def with_source(
-        files: tuple[str, ...], redis_url: str | None, settings: Settings, layout: "Layout",
-        skip_bad_rows: bool, **options: Any,
-    ) -> Any:  # fmt: skip
-        from asound_stream.cli.streaming import compile_notice
-
-        flagged = click.get_current_context().get_parameter_source("redis_url") == ParameterSource.COMMANDLINE
-        if flagged if files else not redis_url:
-            raise click.UsageError("Name either some files or --redis URL.")
-        load = (
-            functools.partial(_from_files, files, settings, layout, skip_bad_rows)
-            if files
-            else functools.partial(_from_redis, str(redis_url), settings, layout)
-        )
-        with compile_notice():
-            return command(load=load, **options)
-
-    return click.argument("files", nargs=-1)(redis_option(settings_options(file_options(with_source))))
-
-
-def _from_files(
-    files: tuple[str, ...], settings: Settings, layout: "Layout", skip_bad_rows: bool
-) -> "Detector":
-    from asound_stream.cli.streaming import Run
-    from asound_stream.detector import Detector
-
-    run = Run(Detector(settings), files, layout, skip_bad_rows)
-    deque(run.alerts(), maxlen=0)
-    run.summarise()
-    return run.detector
-
-
-def _from_redis(url: str, settings: Settings, layout: "Layout") -> "Detector":
-    from asound_stream.store import load_detector
-
-    if layout.narrows_time:
-        raise BadSetting(
-            "--since and --until narrow a file; for a service as it once stood, use `asound audit`"
-        )
-    detector = load_detector(url, settings.namespace)
-    running = replace(detector.settings, scorer=detector.progress.scorer)
-    for name in given_settings():
-        if getattr(settings, name) != getattr(running, name):
-            raise BadSetting(
-                f"the service runs with another {name}; leave it out, or try it with `asound audit`"
-            )
-    return detector
 
 
 @click.command()
@@ -96,16 +38,30 @@ def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) 
 
 
 @click.command()
-@click.option("--pair", nargs=2, required=True, metavar="A B", help="The two entities.")
+@click.option("--pair", nargs=2, metavar="A B", help="Two entities, as a pair.")
+@click.option("--alias", nargs=2, metavar="A B", help="Two entities, as aliases.")
+@click.option("--member", type=(str, int), metavar="ENTITY GROUP", help="An entity, as a group's member.")
+@groups.count_option
 @format_option
 @source_options
-def explain(load: Any, pair: tuple[str, str], format: str) -> None:
+def explain(
+    load: Any, pair: tuple[str, str] | None, alias: tuple[str, str] | None, member: tuple[str, int] | None,
+    count: int | None, format: str,
+) -> None:  # fmt: skip
     """Show what two entities share, and what each item adds to their score.
 
     \b
       asound explain shares.csv --window 60s --pair ann bo
+      asound explain meetings.csv --member ann 3
     """
-    print_explanation(load(), *pair, format)
+    if bool(pair) + bool(alias) + bool(member) != 1:
+        raise click.UsageError("Give one of --pair, --alias and --member.")
+    if pair:
+        print_explanation(load(), *pair, format)
+    elif alias:
+        groups.explain_alias(load, *alias, format)
+    elif member:
+        groups.explain_membership(load, *member, count, format)
 
 
 def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None:
@@ -119,19 +75,60 @@ def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None
 @click.option(
     "--top", type=click.IntRange(1), metavar="N", help="Connect the N most alike pairs, firing or not."
 )
+@click.option(
+    "--risk",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="TABLE",
+    help="A table with the columns entity and risk. Adds each ring's mean, and how alike members are.",
+)
 @format_option
 @source_options
-def rings(load: Any, of: str | None, top: int | None, format: str) -> None:
+def rings(load: Any, of: str | None, top: int | None, risk: str | None, format: str) -> None:
     """List the groups of entities that firing pairs connect, the largest first.
 
     \b
       asound rings shares.csv --window 60s
+      asound rings careers.csv --scorer jobs --top 500 --risk disclosures.csv
     """
+    from asound_stream.cli.risks import read_risks, report_risks
     from asound_stream.files import write
+    from asound_stream.models.risk import mean_risk
 
+    risks = read_risks(risk) if risk else {}  # before the log, so that a mistake shows at once
+    found = load().rings(of=of, top=top)
+    means = [mean_risk(ring, risks) for ring in found]
     rows = (
         {"ring": ring.ring, "entity": entity, "size": len(ring.entities), "pairs": ring.pairs}
-        for ring in load().rings(of=of, top=top)
+        | ({"risk": risks.get(entity), "mean_risk": mean} if risk else {})
+        for ring, mean in zip(found, means, strict=True)
         for entity in ring.entities
     )
-    write(rows, ["ring", "entity", "size", "pairs"], format)
+    write(rows, ["ring", "entity", "size", "pairs", *(["risk", "mean_risk"] if risk else [])], format)
+    if risk:
+        report_risks(found, risks)
+
+
+@click.command()
+@click.option(
+    "--strength",
+    "strengths",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    multiple=True,
+    help="The share of affiliations that a tied entity copies. Repeatable; 0.05 to 0.8 by default.",
+)
+@format_option
+@source_options
+def forecast(load: Any, strengths: tuple[float, ...], format: str) -> None:
+    """Tell how detectable ties would be among a log's affiliations.
+
+    \b
+      auc          the chance that such a tie outranks a pair of strangers
+      entropy      how much an entity's affiliations tell, in bits
+      never_alert  the share of entities with too little evidence to alert, even with an exact copy
+
+    The AUC assumes that affiliations are independent and entities equally active, so real logs give less.
+    """
+    from asound_stream.files import write
+    from asound_stream.models.forecast import STRENGTHS, Forecast
+
+    write(map(asdict, load().forecast(strengths or STRENGTHS)), Forecast.__struct_fields__, format)

@@ -54,7 +54,7 @@ def find_header(
                 return Header(number, line, separator, len(names), roles), chain([lines.read()], blocks)
         if len(misses) > LONGEST_TITLE:
             break
-    raise BadInput(_likeliest(misses, 0) or f"{name}: there is no header")
+    raise MissingColumn(_likeliest(misses, 0) or f"{name}: there is no header")
 
 
 def _likeliest(misses: list[tuple[int, str]], least_width: int) -> str | None:

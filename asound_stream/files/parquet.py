@@ -34,7 +34,7 @@ def read_parquet(
             done += len(rows)
             report(done / parquet.metadata.num_rows)
     except BadInput as error:
-        raise BadInput(f"{name}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadInput(f"{name}: the Parquet file cannot be read: {error}") from None
 
