@@ -69,10 +69,12 @@ class Ring(msgspec.Struct, frozen=True):
     pairs: int
 
 
+def digest(*values: object) -> str:
+    return hashlib.blake2b(msgspec.json.encode(values), digest_size=16).hexdigest()
+
+
 def alert_id(namespace: str, state: str, sequence: int, a: str, b: str) -> str:
-    return hashlib.blake2b(
-        msgspec.json.encode([namespace, state, sequence, a, b]), digest_size=16
-    ).hexdigest()
+    return digest(namespace, state, sequence, a, b)
 
 
 def alert_order(alert: Alert) -> tuple[int, str, str]:
