@@ -7,7 +7,7 @@ import numpy as np
 from asound_stream.errors import BadInput
 from asound_stream.groups.demographics import Demographics
 from asound_stream.groups.history import History, first_of_each
-from asound_stream.groups.links import Links, Merged
+from asound_stream.groups.links import Links, Merged, offsets, spans
 from asound_stream.index.jit import Array
 from asound_stream.index.names import UNKNOWN
 from asound_stream.index.stints import NO_TIME
@@ -19,13 +19,17 @@ class Evidence:
     def __init__(self, history: History) -> None:
         rows, times = history.rows(), history.link_times()
         self._names, self._descriptions = history.names, dict(history.descriptions)
-        self.entity_count = self._names["entity"].count
         self.types: list[str] = self._names["type"].ids(np.arange(self._names["type"].count)).to_pylist()
-        self._every = links_from(rows, len(times), self.entity_count)
+        self._every = links_from(rows, len(times), self._names["entity"].count)
         sizes = self._every.sizes
         self.lone_count, self._crowded = int((sizes < 2).sum()), np.flatnonzero(sizes > LARGEST_TELLING_LINK)
-        self._telling = np.flatnonzero((sizes >= 2) & (sizes <= LARGEST_TELLING_LINK))
-        self._telling = self._telling[np.argsort(times[self._telling], kind="stable")]
+        is_telling = (sizes >= 2) & (sizes <= LARGEST_TELLING_LINK)
+        self._telling = np.flatnonzero(is_telling)[np.argsort(times[is_telling], kind="stable")]
+        # The population is those in telling links. The rest would seem to be avoided by everyone.
+        self._entities = np.flatnonzero(np.bincount(self._every.members[np.repeat(is_telling, sizes)]))
+        self.entity_count = len(self._entities)
+        self._numbers = np.full(self._every.entity_count + 1, UNKNOWN, np.int32)
+        self._numbers[self._entities] = np.arange(self.entity_count)
         self._times = times
         # With no times the order of arrival stands in, unless rows were sorted by something other than link.
         runs = np.count_nonzero(np.diff(rows["affiliation"]))
@@ -40,10 +44,21 @@ class Evidence:
         return len(self._crowded)
 
     def telling(self) -> Links:
-        return self._every.take(self._telling)
+        return self._take(self._telling)
 
     def crowded(self) -> Links:
-        return self._every.take(self._crowded)
+        return self._take(self._crowded)
+
+    def _take(self, chosen: Array) -> Links:
+        every = self._every
+        members = self._numbers[every.members[spans(every.starts, chosen)]]
+        sizes = np.diff(offsets(members != UNKNOWN)[offsets(every.sizes[chosen])])
+        return Links.of(
+            sizes, members[members != UNKNOWN], every.types[chosen], np.ones(len(chosen)), self.entity_count
+        )
+
+    def _find(self, names: list[str]) -> Array:
+        return self._numbers[self._names["entity"].find(names).clip(max=len(self._numbers) - 1)]
 
     @cached_property
     def merged(self) -> Merged:
@@ -52,9 +67,9 @@ class Evidence:
 
     @cached_property
     def people(self) -> Demographics:
-        numbers = self._names["entity"].find(list(self._descriptions)).tolist()
+        numbers = self._find(list(self._descriptions)).tolist()
         described = zip(numbers, self._descriptions.values(), strict=True)
-        known = {number: each.attributes for number, each in described if 0 <= number < self.entity_count}
+        known = {number: each.attributes for number, each in described if number != UNKNOWN}
         return Demographics.of(self.entity_count, known)
 
     def source_of(self, link: int) -> tuple[str, int]:
@@ -63,16 +78,16 @@ class Evidence:
         return self._names["affiliation"].ids(number)[0].as_py(), int(self._times[number[0]])
 
     def names_of(self, entities: Array) -> list[str]:
-        return self._names["entity"].ids(entities).to_pylist()
+        return self._names["entity"].ids(self._entities[entities]).to_pylist()
 
     def numbers_of(self, names: list[str]) -> Array:
         """Of those that are here."""
-        numbers = self._names["entity"].find(names)
-        return numbers[(numbers != UNKNOWN) & (numbers < self.entity_count)]
+        numbers = self._find(names)
+        return numbers[numbers != UNKNOWN]
 
     def number_of(self, name: str) -> int:
         if not len(numbers := self.numbers_of([str(name)])):
-            raise BadInput(f"no entity is named {name!r} among the {self.entity_count:,} in links")
+            raise BadInput(f"no entity is named {name!r} among the {self.entity_count:,} in usable links")
         return int(numbers[0])
 
 

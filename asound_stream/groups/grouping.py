@@ -49,7 +49,7 @@ class Grouping:
             return
         named = [evidence.names_of(members) for members in solution.groups]
         self.chart = dict(zip(roster.ids_for(named), named, strict=True))
-        self.is_uneven = bool(solution.activity.evidence)
+        self.is_uneven = bool(np.ptp(solution.activities))
         keys, probabilities, self._samples, rates = posterior.sample(
             search, solution, posterior.EFFORT // (4 if start else 1)
         )

@@ -58,36 +58,6 @@ class Rates(NamedTuple):
         )
 
 
-class Activity(NamedTuple):
-    """How readily each entity is drawn. The paper has all alike, which real people seldom are."""
-
-    levels: Array  # their mean is 1
-    evidence: float  # the log Bayes factor against even levels, for links drawn at random
-
-    @classmethod
-    def even(cls, entity_count: int) -> "Activity":
-        return cls(np.ones(entity_count), 0.0)
-
-    @classmethod
-    def uneven(cls, links: Links) -> "Activity":
-        """By each entity's weight of links, under whichever Dirichlet prior explains them best."""
-        count = links.entity_count
-        degrees = np.bincount(links.members, np.repeat(links.weights, links.sizes), count)
-        total, (values, holders) = degrees.sum(), np.unique(degrees, return_counts=True)
-
-        def evidence(prior: float) -> float:
-            each = (holders * [math.lgamma(value + prior) - math.lgamma(prior) for value in values]).sum()
-            return (
-                each
-                + math.lgamma(count * prior)
-                - math.lgamma(count * prior + total)
-                + total * math.log(count)
-            )
-
-        prior = max((0.5, 1, 2, 4, 8), key=evidence)
-        return cls((degrees + prior) / (degrees.mean() + prior), evidence(prior))
-
-
 def unowned(pi: Array, pr: Array, size: Array) -> Array:
     """The world's term of P(link). It stands in for the groups with no member in the link, too."""
     return pi + (1 - pi) * pr**size

@@ -10,7 +10,7 @@ from asound_stream.groups.sweep import sweep
 from asound_stream.index.jit import Array
 
 EFFORT = 600_000  # links swept in all
-FEWEST_SWEEPS, MOST_SWEEPS = 3, 200
+FEWEST_SWEEPS, MOST_SWEEPS = 3, 150
 BURN_IN = 20  # sweeps, in which the rates are refined too
 
 

@@ -1,15 +1,15 @@
 """The default fit: k-groups, with rounds that sow new groups and weed out those that do not pay."""
 
 import math
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.groups.activity import UNEVEN, activities_of, unevenness
 from asound_stream.groups.chart import SMALLEST_GROUP, Chart
 from asound_stream.groups.demographics import Demographics
 from asound_stream.groups.links import Links, spans
-from asound_stream.groups.model import WORLD, Activity, Assumptions, Rates
+from asound_stream.groups.model import WORLD, Assumptions, Rates
 from asound_stream.groups.ownership import Fit
 from asound_stream.groups.sweep import sweep
 from asound_stream.index.jit import Array
@@ -21,16 +21,16 @@ FIRST_SAMPLE = 20_000  # links; a larger log is searched on growing samples
 SWEEPS = 6
 LARGEST_SEED = 30
 THRIFT = 0.15  # a further group must add this share of what the average group does
-WITHIN_REACH = 0.1  # of the best score, for uneven activity to get a search of its own
+ROUGH_PATIENCE = 4  # for the search that tells whether activity is even
 
 
 class Solution(NamedTuple):
     groups: list[Array]
     rates: Rates
-    activity: Activity
+    activities: Array
 
     def fit(self, links: Links, people: Demographics, seed: int | None = None) -> Fit:
-        return Fit.of(links, Chart.of(self.groups, people, self.activity.levels), self.rates, seed)
+        return Fit.of(links, Chart.of(self.groups, people, self.activities), self.rates, seed)
 
 
 class Trial(NamedTuple):
@@ -45,6 +45,7 @@ class Search(NamedTuple):
     wanted: int | None  # how many groups; None to choose
     random: np.random.Generator
     assumptions: Assumptions = Assumptions()
+    exact: bool = True  # equation 1, or else equation 3, which overstates pi and loses large, faint groups
 
     def run(self, start: list[Array], patience: int = PATIENCE) -> Solution:
         total = len(self.links.types)
@@ -52,14 +53,18 @@ class Search(NamedTuple):
             sample = np.sort(self.random.choice(total, max(total // 8, FIRST_SAMPLE), replace=False))
             start = self._replace(links=self.links.take(sample)).run([], patience).groups
         rates = Rates.first(int(self.links.types.max()) + 1, self.assumptions)
-        best = self._improve(
-            self._try(Solution(start, rates, Activity.even(self.links.entity_count))), patience
-        )
-        # Second, because activity can explain away groups that have yet to be found.
-        uneven = self._try(best.solution._replace(activity=Activity.uneven(self.links)))
-        if uneven.score > best.score - WITHIN_REACH * abs(best.score):
-            best = max(best, self._improve(uneven, patience), key=attrgetter("score"))
-        return best.solution
+        even = Solution(start, rates, np.ones(self.links.entity_count))
+        # Even activity comes first, because uneven activity can explain away groups yet to be found.
+        rough = self._replace(exact=False)
+        first = rough._try(even) if start else rough._improve(rough._try(even), min(patience, ROUGH_PATIENCE))
+        if unevenness(first.fit) > UNEVEN:
+            # Such groups have cliques inside them, each of which equation 1 would reward as a group.
+            uneven = first.solution._replace(activities=activities_of(self.links))
+            # They also trap a search more often, so it starts afresh a few times where that is cheap.
+            afresh = [uneven._replace(groups=[], rates=rates)] * (patience // 3) * (total <= 2 * FIRST_SAMPLE)
+            trials = (rough._improve(rough._try(each), patience) for each in [uneven, *afresh])
+            return max(trials, key=lambda trial: trial.score).solution
+        return self._improve(self._try(first.solution._replace(rates=rates)), patience).solution
 
     def _improve(self, best: Trial, patience: int) -> Trial:
         failures, sown = 0, 4
@@ -78,15 +83,14 @@ class Search(NamedTuple):
         """Settle, and drop the least useful groups: down to the count, or while that raises the objective."""
         solution = self._settle(solution)
         fit, sown = self.fit(solution), len(solution.groups)
-        while weeds := self._weeds(fit, fit.objective() + solution.activity.evidence):
+        while weeds := self._weeds(fit):
             kept = [members for group, members in enumerate(solution.groups) if group not in weeds]
             solution = solution._replace(groups=kept)
             fit = self.fit(solution)
         if len(solution.groups) < sown:
             solution = self._settle(solution)
             fit = self.fit(solution)
-        objective = fit.objective() + solution.activity.evidence
-        return Trial(solution, fit, objective / max(len(solution.groups), 1) ** THRIFT)
+        return Trial(solution, fit, fit.objective() / max(len(solution.groups), 1) ** THRIFT)
 
     def _settle(self, solution: Solution) -> Solution:
         """Alternate between memberships and owners, and then learn the rates."""
@@ -99,31 +103,27 @@ class Search(NamedTuple):
         return self.learned(solution, fit)
 
     def fit(self, solution: Solution) -> Fit:
-        """With owners drawn by chance. Taking the likeliest overstates pi, and loses large, faint groups."""
-        return solution.fit(self.links, self.people, int(self.random.integers(2**63)))
+        return solution.fit(self.links, self.people, int(self.random.integers(2**63)) if self.exact else None)
 
     def learned(self, solution: Solution, fit: Fit) -> Solution:
-        """The fit's chart, and the rates after one step of stochastic EM."""
+        """The fit's chart, and the rates after one step of EM."""
         rates = solution.rates.learned(self.links, fit.owned["owner"], fit.owned["inside"], self.assumptions)
-        return Solution(fit.chart.groups(), rates, solution.activity)
+        return Solution(fit.chart.groups(), rates, solution.activities)
 
-    def _weeds(self, fit: Fit, objective: float) -> set[int]:
+    def _weeds(self, fit: Fit) -> set[int]:
         count, owned = len(fit.chart.sizes), fit.owned[fit.owned["owner"] != WORLD]
         weights = self.links.weights[fit.owned["owner"] != WORLD]
         worth = np.bincount(owned["owner"], weights * owned["margin"], count) + fit.log_priors()
         # The weight that each group would hand to each other. The last column is the world's.
         handed = np.zeros((count, count + 1))
         np.add.at(handed, (owned["owner"], owned["runner_up"]), weights)
+        toll = THRIFT * max(fit.objective(), 0)
         own, weeds = handed.sum(axis=1), list[int]()
         # Without a group, each of the others is chosen more often.
         worth += (own.sum() - handed[:, WORLD]) * np.log1p(-fit.chart.shares() * (count > 1))
         for group in np.argsort(worth, kind="stable").tolist():
             left = count - len(weeds)
-            if (
-                left <= self.wanted
-                if self.wanted
-                else worth[group] + math.log(left) >= THRIFT * max(objective, 0) / left
-            ):
+            if left <= self.wanted if self.wanted else worth[group] + math.log(left) >= toll / left:
                 break
             if handed[group, weeds].sum() + handed[weeds, group].sum() <= own[group] / 10:
                 weeds.append(group)  # or else its worth has just changed
