@@ -101,6 +101,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         except msgspec.ValidationError as error:
             raise BadSetting(str(error).replace("$.", "")) from None
 
+    def described(self) -> dict[str, Any]:
+        """As people write them."""
+        durations = {"window": self.window, "retention": self.retention}
+        written = {name: format_duration(value) for name, value in durations.items() if value is not None}
+        return msgspec.structs.asdict(self) | written
+
     @property
     def needs_time(self) -> bool:
         return self.window is not None or self.retention is not None

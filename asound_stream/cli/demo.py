@@ -1,11 +1,19 @@
 """`asound demo`."""
 
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from asound_stream.cli.serve import console, listen_option
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 WINDOW = "60s"
 SHOWN_ALERTS = 5
+SERVED_BATCHES, PAUSE = 240, 0.25  # about a minute in all
 
 
 @click.command()
@@ -14,7 +22,9 @@ SHOWN_ALERTS = 5
 @click.option(
     "--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the log in a new JSON Lines file."
 )
-def demo(events: int, seed: int, save: Path | None) -> None:
+@click.option("--serve", is_flag=True, help="Stream it for a minute, and watch in the web console.")
+@listen_option
+def demo(events: int, seed: int, save: Path | None, serve: bool, listen: str) -> None:
     """Stream a generated log with hidden rings, and show what it catches."""
     from asound_stream.cli.options import keep_pandas_out_of_arrow
 
@@ -36,6 +46,9 @@ def demo(events: int, seed: int, save: Path | None) -> None:
     click.echo(
         f"Streaming {events:,} shares of posts that hide {len(rings)} rings, with a window of {WINDOW}.\n"
     )
+    if serve:
+        _serve(log, listen)
+        return
     detector = Detector(window=WINDOW)
     with compile_notice():
         alerts = [
@@ -67,3 +80,18 @@ def demo(events: int, seed: int, save: Path | None) -> None:
     click.echo("\nEvery alert can be explained:\n")
     show(detector.explain(briefest.a, briefest.b), "table")
     click.echo(f"\nNext: asound replay {save or 'YOUR-LOG.csv'} --window {WINDOW}")
+
+
+def _serve(log: "pa.Table", listen: str) -> None:
+    from asound_stream.cli.streaming import compile_notice, note
+    from asound_stream.settings import Settings
+    from asound_stream.web.replayed import Replayed
+
+    settings, size = Settings.parse(window=WINDOW), len(log) // SERVED_BATCHES
+    with compile_notice(), console(listen, lambda: Replayed("a generated log", settings)) as view:
+        for first in range(0, len(log), size):
+            view.learn_events(log.slice(first, size))
+            time.sleep(PAUSE)
+        view.checkpoint()
+        view.complete = True
+        note("The log has ended. The console stays up.")

@@ -81,9 +81,15 @@ def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None
     metavar="TABLE",
     help="A table with the columns entity and risk. Adds each ring's mean, and how alike members are.",
 )
+@click.option(
+    "--graphml",
+    type=click.File("wb", lazy=True),
+    metavar="FILE",
+    help="Also write the rings and their pairs for Gephi.",
+)
 @format_option
 @source_options
-def rings(load: Any, of: str | None, top: int | None, risk: str | None, format: str) -> None:
+def rings(load: Any, of: str | None, top: int | None, risk: str | None, graphml: Any, format: str) -> None:
     """List the groups of entities that firing pairs connect, the largest first.
 
     \b
@@ -92,10 +98,14 @@ def rings(load: Any, of: str | None, top: int | None, risk: str | None, format: 
     """
     from asound_stream.cli.risks import read_risks, report_risks
     from asound_stream.files import write
+    from asound_stream.files.graphml import to_graphml
     from asound_stream.models.risk import mean_risk
 
     risks = read_risks(risk) if risk else {}  # before the log, so that a mistake shows at once
-    found = load().rings(of=of, top=top)
+    detector = load()
+    found = detector.rings(of=of, top=top)
+    if graphml:
+        graphml.write(to_graphml(found, detector.ring_pairs(of=of, top=top)))
     means = [mean_risk(ring, risks) for ring in found]
     rows = (
         {"ring": ring.ring, "entity": entity, "size": len(ring.entities), "pairs": ring.pairs}
