@@ -35,9 +35,11 @@ class Queries:
         return explain(self.monitor, self._ranker, numbers, self.sequence)
 
     def rings(self, of: str | None, top: int | None) -> list[Ring]:
-        rings = reports.rings_from(self.population, self._connecting(top))
+        rings = (
+            self._firing_rings if top is None else reports.rings_from(self.population, self._connecting(top))
+        )
         if of is None:
-            return rings
+            return list(rings)
         self._number(of)
         return [ring for ring in rings if str(of) in ring.entities]
 
@@ -67,6 +69,10 @@ class Queries:
             verdicts = self.monitor.judge()(pairs_in(verdicts)).verdicts
         verdicts["shared"], verdicts["sequence"] = shared, self.sequence
         return reports.pairs_from(self.population, verdicts, scores, alerting=self.monitor.alerts)
+
+    @cached_property
+    def _firing_rings(self) -> list[Ring]:
+        return reports.rings_from(self.population, self._connecting(None))
 
     @cached_property
     def _ranker(self) -> Judge:

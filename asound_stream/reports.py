@@ -100,9 +100,12 @@ def verdicts_from(population: Population, pairs: Iterable[Pair]) -> Array:
 
 def rings_from(population: Population, verdicts: Array) -> list[Ring]:
     labels = components(verdicts["a"], verdicts["b"])
-    members: dict[int, set[str]] = {}
-    for label, pair in zip(labels.tolist(), names_in(population, verdicts), strict=True):
-        members.setdefault(label, set()).update(pair)
+    entities, ends = np.unique(pairs_in(verdicts), return_index=True)
+    members: dict[int, list[str]] = {}
+    for label, name in zip(
+        labels[ends // 2].tolist(), population.entities.ids(entities).to_pylist(), strict=True
+    ):
+        members.setdefault(label, []).append(name)
     pair_counts = np.bincount(labels).tolist()
     rings = sorted((-len(names), sorted(names), pair_counts[label]) for label, names in members.items())
     return [Ring(number, tuple(names), pairs) for number, (_, names, pairs) in enumerate(rings, 1)]

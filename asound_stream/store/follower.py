@@ -5,7 +5,7 @@ import threading
 from asound_stream.alerts import Pair
 from asound_stream.detector import Detector
 from asound_stream.store.database import Database, decode_head
-from asound_stream.store.head import Head
+from asound_stream.store.head import Head, Layout
 
 
 class Follower:
@@ -16,17 +16,18 @@ class Follower:
 
     def __init__(self, database: Database) -> None:
         self.database, self.lock = database, threading.Lock()
-        self.detector = Detector(database.layout().settings)
+        self._layout = database.layout()
+        self.detector = Detector(self._layout.settings)
         self._heads: list[Head | None] = []
         self._chunks, self._last_chunk = 0, b""
 
     def catch_up(self) -> None:
-        heads = self.database.heads()
+        layout, heads = self.database.layout(), self.database.heads()
         if heads == self._heads:
             return
-        if not self._append(len(heads)):
-            self._reload(len(heads))
-        self._heads = heads
+        if layout != self._layout or not self._append(layout.shards):
+            self._reload(layout)
+        self._layout, self._heads = layout, heads
 
     def _append(self, shards: int) -> bool:
         """False if the stored stints were rewritten, which moves or changes the last chunk that was read."""
@@ -40,14 +41,14 @@ class Follower:
         self._chunks, self._last_chunk = self._chunks - 1 + len(chunks), chunks[-1]
         return self.detector.stint_count == head.stints
 
-    def _reload(self, shards: int) -> None:
+    def _reload(self, layout: Layout) -> None:
         """Queries go to the old copy meanwhile."""
-        head, chunks, pairs = self._read(shards, 0)
+        head, chunks, pairs = self._read(layout.shards, 0)
         if head:
             detector = Detector.restore(head.settings, head.progress, (), ())
             detector.follow(head.settings, head.progress, chunks, pairs)
         else:
-            detector = Detector(self.database.layout().settings)
+            detector = Detector(layout.settings)
         with self.lock:
             self.detector = detector
         self._chunks, self._last_chunk = len(chunks), chunks[-1] if chunks else b""

@@ -12,6 +12,7 @@ from asound_stream.delivery import (
     Delivery,
     Filters,
     Mark,
+    NotFound,
     Notification,
     Outcome,
     Subscription,
@@ -90,13 +91,20 @@ def marks(view: Viewed) -> Sequence[Mark]:
     return view.subscriptions().marks()
 
 
-@put("/marks", sync_to_thread=True, summary="Mark a pair as known or confirmed")
+@get("/mark", sync_to_thread=True, summary="A pair's mark")
+def mark_of(view: Viewed, a: Name, b: Name) -> Mark:
+    if (found := view.subscriptions().mark_of(a, b)) is None:
+        raise NotFound(f"the pair {a!r} and {b!r} has no mark")
+    return found
+
+
+@put("/mark", sync_to_thread=True, summary="Mark a pair as known or confirmed")
 def mark(view: Viewed, a: Name, b: Name, data: NewMark) -> Mark:
     """A known pair stops notifying, and its alerts stay."""
     return view.subscriptions().mark(a, b, data.verdict, data.note)
 
 
-@delete("/marks", sync_to_thread=True, summary="Take a pair's mark away")
+@delete("/mark", sync_to_thread=True, summary="Take a pair's mark away")
 def unmark(view: Viewed, a: Name, b: Name) -> None:
     view.subscriptions().unmark(a, b)
 
@@ -105,7 +113,7 @@ router = Router(
     "/",
     route_handlers=[
         *(subscriptions, subscribe, unsubscribe, send_test, silence),
-        *(deliveries, notification, redeliver, marks, mark, unmark),
+        *(deliveries, notification, redeliver, marks, mark_of, mark, unmark),
     ],
     tags=["Subscriptions"],
 )

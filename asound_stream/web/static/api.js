@@ -31,6 +31,10 @@ export async function call(method, path, parameters = {}, body) {
 
 export const get = (path, parameters) => call("GET", path, parameters);
 
+/** Null if there is no such thing. */
+export const find = (path, parameters) =>
+  get(path, parameters).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
 export async function download(path, parameters) {
   const href = URL.createObjectURL(await (await request("GET", path, parameters)).blob());
   Object.assign(document.createElement("a"), { href, download: path }).click();

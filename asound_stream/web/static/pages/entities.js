@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { find, get } from "../api.js";
 import { timeline } from "../charts/timeline.js";
 import { card, columns, entityLink, heading, link, name, pairTable, soft, table, time } from "../elements.js";
 import { count, plural } from "../format.js";
@@ -18,12 +18,11 @@ export async function search({ text = "" }) {
 
 export async function entity(parameters, { status }) {
   const of = parameters.name;
-  const [entity, pairs, rings] = await Promise.all([
+  const [entity, pairs, ring] = await Promise.all([
     get("entity", { name: of }),
     get("pairs", { of }),
-    status.alerting && get("rings", { of }),
+    status.alerting && find("ring", { of, limit: 1 }),
   ]);
-  const ring = rings && rings.rings[0];
   const hasStints = status.input !== "features";
   return [
     heading(name(of), ring && link("ring", { of }, `In a ring of ${count(ring.entities.length)}`)),

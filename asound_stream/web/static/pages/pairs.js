@@ -1,4 +1,4 @@
-import { call, get } from "../api.js";
+import { call, find, get } from "../api.js";
 import { timeline } from "../charts/timeline.js";
 import { waterfall } from "../charts/waterfall.js";
 import { action, badge, card, entityLink, heading, html, link, name, pairTable, row, soft, table, tiles, time } from "../elements.js";
@@ -14,11 +14,11 @@ export async function pairs(_, { status }) {
 export async function pair({ a, b }, { status, refresh }) {
   const explanation = await get("pair", { a, b });
   ({ a, b } = explanation);
-  const [entities, marks] = await Promise.all([
+  const isLive = status.health.state === "live";
+  const [entities, mark] = await Promise.all([
     Promise.all([a, b].map((name) => get("entity", { name, latest: 5000 }))),
-    status.health.state === "live" && get("marks"),
+    isLive && find("mark", { a, b }),
   ]);
-  const mark = marks && marks.find((each) => each.a === a && each.b === b);
   const shared = explanation.parts.filter((part) => part.part === "shared");
   const hasStints = status.input !== "features";
   const matches = shared.map((part) => [part.events_a.first_sequence, part.events_b.first_sequence]);
@@ -28,7 +28,7 @@ export async function pair({ a, b }, { status, refresh }) {
     summary(explanation, entities, shared, hasStints),
     hasStints && card(["Timelines ", html("small", {}, "shared stints are red")], timeline(entities, matches, status)),
     card("Evidence", evidence(explanation, shared)),
-    marks && card("Your verdict", marking({ a, b }, mark, refresh)),
+    isLive && card("Your verdict", marking({ a, b }, mark, refresh)),
     hasStints && card("All that they share", sharedTable(explanation, shared)),
   ];
 }
@@ -92,10 +92,10 @@ function sharedTable({ a, b }, shared) {
 
 function marking(pair, mark, refresh) {
   const note = html("input", { class: "grow", placeholder: "Note", "aria-label": "Note", value: mark?.note });
-  const markAs = (verdict) => () => call("PUT", "marks", pair, { verdict, note: note.value }).then(refresh);
+  const markAs = (verdict) => () => call("PUT", "mark", pair, { verdict, note: note.value }).then(refresh);
   return [
     row(note, action("Mark as known", markAs("known")), action("Confirm", markAs("confirmed")),
-      mark && action("Clear", () => call("DELETE", "marks", pair).then(refresh))),
+      mark && action("Clear", () => call("DELETE", "mark", pair).then(refresh))),
     soft("A known pair stops notifying, and its alerts stay in the record."),
   ];
 }

@@ -15,7 +15,7 @@ export async function rings(parameters, { status }) {
     heading(plural(total, "ring"), action("Export GraphML", () => download("rings.graphml", { top }))),
     soft(`Entities that ${top ? `the top ${top}` : "firing"} pairs connect, the largest first.`),
     card(null, table(rings, {
-      "#Ring": (ring) => link("ring", { of: ring.entities[0] }, `Ring of ${count(ring.entities.length)}`),
+      Ring: (ring) => link("ring", { of: ring.entities[0] }, `Ring of ${count(ring.entities.length)}`),
       "#Pairs": (ring) => count(ring.pairs),
       Members: (ring) => names(ring.entities, 8),
     }, { first: PAGE })),
@@ -30,7 +30,7 @@ export async function ring({ of }, { status }) {
   const possible = (entities.length * (entities.length - 1)) / 2;
   return [
     heading(`Ring of ${count(entities.length)}`, action("Export GraphML", () => download("rings.graphml", { of, top }))),
-    soft(`${count(total)} of its ${plural(possible, "possible pair")} ${top ? `ranked in the top ${top}` : "firing"}.`,
+    soft(`${top ? `In the top ${top}` : "Firing"}: ${count(total)} of its ${plural(possible, "possible pair")}.`,
       total > pairs.length && ` The strongest ${count(pairs.length)} are shown; the export has them all.`),
     columns(
       card(null, network(pairs), soft("Choose a line to see that pair's evidence. A wider line shares more.")),
