@@ -119,7 +119,7 @@ class GroupFinder:
     def grouping(self) -> Grouping:
         """The groups as of now, which answer queries about members, probabilities and moves."""
         evidence = self._fitted().evidence
-        if self._count and self._count > evidence.entity_count:
+        if self._count and self._count > evidence.entity_count > 0:
             raise BadInput(
                 f"{self._count:,} groups are more than the {evidence.entity_count:,} entities in links"
             )
@@ -142,7 +142,11 @@ class GroupFinder:
             return self._matched().by_company(top, of)
         if ranking != "group-size":
             raise BadInput(f"the ranking is company or group-size; got {ranking!r}")
-        return self._matched().by_group_size(self.grouping().chart.values(), top, of)
+        groups: dict[int, list[str]] = {}
+        for each in self.groups():
+            if each.probability >= 0.5:
+                groups.setdefault(each.group, []).append(each.entity)
+        return self._matched().by_group_size(groups.values(), top, of)
 
     def explain_alias(self, a: str, b: str) -> Account:
         return self._matched().explain(a, b)

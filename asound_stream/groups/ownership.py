@@ -37,7 +37,8 @@ class Fit(NamedTuple):
         """A seed makes it `exact`. `population` is N, if not the number of entities in the links."""
         count, largest = len(chart.sizes), int(links.sizes.max(initial=0))
         fit = cls(
-            links, chart, Model.of(rates, chart.shares(), population or links.entity_count, largest), seed is not None,
+            links, chart, Model.of(rates, chart.shares(), population or links.entity_count, largest),
+            seed is not None,
             np.zeros(len(links.types), OWNED),
             np.zeros((count, largest + 1)), np.zeros((count, largest + 1)),
             np.zeros(count, np.int32), np.zeros(count, np.int32), np.array([seed or 0], np.uint64),

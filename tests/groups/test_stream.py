@@ -100,7 +100,7 @@ def served(database, events, settings, size):
 def contents(database):
     read = {b"string": "get", b"hash": "hgetall"}
     client = database.client
-    keys = [key for key in client.keys() if not key.endswith((b"head", b"links"))]
+    keys = [key for key in client.scan_iter() if not key.endswith((b"head", b"links"))]
     return {key: getattr(client, read[client.type(key)])(key) for key in keys}
 
 
