@@ -16,6 +16,8 @@ EVENTS = Counter("asound_events", "Events that this shard has committed", ["outc
 ALERTS = Counter("asound_alerts", "Alerts that this shard has stored", ["state"])
 RELOADS = Counter("asound_reloads", "Times that the state in Redis was not the one in memory")
 DRIFTS = Counter("asound_drifts", "Lasting changes in the variety of ids", ["column"])
+DELIVERIES = Counter("asound_deliveries", "Attempts to deliver a notification", ["outcome"])
+OUTBOX = Gauge("asound_outbox", "Deliveries that are pending")
 VARIETY = Gauge("asound_variety", "Share of distinct ids in the last 1,000 events", ["column"])
 LAG = Gauge("asound_lag", "Messages waiting in this worker's partitions", ["topic"])
 UP = Gauge("asound_dependency_up", "0 while the worker waits for it", ["dependency"])
@@ -31,7 +33,11 @@ ALERT_LATENCY = Histogram(
 )
 
 # A series that first appears above zero shows no increase.
-for counter, labels in ((EVENTS, OUTCOMES), (DRIFTS, ("entity", "affiliation"))):
+for counter, labels in (
+    (EVENTS, OUTCOMES),
+    (DRIFTS, ("entity", "affiliation")),
+    (DELIVERIES, ("delivered", "retrying", "failed")),
+):
     for label in labels:
         counter.labels(label)
 UP.labels("Kafka").set_function(lambda: not waiting_for["Kafka"])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 from msgspec.structs import replace
 
-from asound_agents import endpoints, metrics
+from asound_agents import endpoints, metrics, notifier
 from asound_agents.groups import Groups
 from asound_agents.ingest import Ingest
 from asound_agents.scoring import Scoring, warm_up
@@ -70,6 +70,9 @@ class Worker:
                 if self.shard[0] == 0:
                     layout = await patiently(claim, self.database, self.settings, self.shard[1])
                     self.apps.append(Groups(broker, self.database, layout.settings).app)
+            if "notify" in self.roles:
+                await notifier.prepare_topic(broker)
+                self.apps.append(notifier.Notifier(broker, self.database).app)
             stack.push_async_callback(self._leave_groups)
             log.info("started", extra={"namespace": broker.namespace, "roles": self.roles})
             watches = self._watch_kafka(broker), self._watch_redis()
@@ -83,7 +86,7 @@ class Worker:
             # Should Redis lose the layout, this worker must rebuild under the same scorer.
             self.settings = replace(self.settings, scorer=layout.settings.scorer)
         broker = await patiently(Broker.open, self.kafka, self.settings.namespace)
-        limits = await patiently(broker.prepare_topics, *TOPICS)
+        limits = await patiently(broker.prepare_topics, *(TOPICS.keys() - {notifier.TOPIC}))
         if "compact" in limits.get("cleanup.policy", "") or (limits and not self.allow_journal_expiry):
             wanted = ",".join(f"{name}={TOPICS['journal'][name]}" for name in limits)
             raise AsoundError(
@@ -91,7 +94,7 @@ class Worker:
                 f"whole. Set {wanted} on the topic, or accept a retention with --allow-journal-expiry."
             )
         # Scorers set the settings. Ingest does so only to keep events from coming before any.
-        if scores or not (await patiently(broker.bounds, "journal")).stop:
+        if scores or ("ingest" in self.roles and not (await patiently(broker.bounds, "journal")).stop):
             await patiently(broker.append, SettingsChange(self.settings))
         return broker
 

@@ -2,7 +2,19 @@
 
 import click
 
-from asound_stream.cli import audit, demo, generate, groups, queries, replay, send, stored, worker
+from asound_stream.cli import (
+    audit,
+    demo,
+    generate,
+    groups,
+    queries,
+    replay,
+    send,
+    serve,
+    stored,
+    subscriptions,
+    worker,
+)
 from asound_stream.errors import AsoundError
 
 
@@ -39,6 +51,8 @@ for command in (
     send.send,
     stored.alerts,
     stored.status,
+    subscriptions.subscriptions,
     audit.audit,
+    serve.serve,
 ):
     main.add_command(command)

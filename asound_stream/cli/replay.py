@@ -1,5 +1,6 @@
 """`asound replay`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -7,22 +8,41 @@ from msgspec.structs import asdict
 
 from asound_stream.alerts import Alert
 from asound_stream.cli.options import file_options, format_option, settings_options
+from asound_stream.cli.subscriptions import secret_option
 from asound_stream.errors import BadSetting
 from asound_stream.scorers import SCORERS
 from asound_stream.settings import Settings
 
 if TYPE_CHECKING:
+    from asound_stream.delivery.direct import DirectNotifier
     from asound_stream.detector import Detector
     from asound_stream.files import Layout
+    from asound_stream.web.report import Report
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
+@click.option("--notify", metavar="URL", help="Tell a webhook, or one of Apprise's services, of each ring.")
+@secret_option
+@click.option(
+    "--report",
+    "report_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Also write one page with the inputs' hashes, the settings, the rings and every alert.",
+)
 @format_option
 @settings_options
 @file_options
 def replay(
-    files: tuple[str, ...], format: str, settings: Settings, layout: "Layout", skip_bad_rows: bool
+    files: tuple[str, ...],
+    notify: str | None,
+    secret: str | None,
+    report_path: Path | None,
+    format: str,
+    settings: Settings,
+    layout: "Layout",
+    skip_bad_rows: bool,
 ) -> None:
     """Stream a log through the detector and print its alerts. Needs no server.
 
@@ -40,20 +60,44 @@ def replay(
 
     if not settings.alerts:
         raise BadSetting("these settings only rank pairs, and raise no alerts; use `asound pairs`")
+    notifier = None if notify is None else direct_notifier(notify, secret, settings.namespace)
+    report = report_path and start_report(report_path, files)
     detector, output, raised = Detector(settings), Output(Alert.__struct_fields__, format), 0
     run = Run(detector, files, layout, skip_bad_rows)
     for alerts in run.alerts():
         if alerts:
             output.write(map(asdict, alerts))
             raised += len(alerts)
+            if report:
+                report.alerts += alerts
+            if notifier:
+                notifier.add(alerts)
     output.write([])
     run.summarise()
+    if report:
+        report.write(detector, run.rejected, layout)
     if raised:
         firing = len(detector.firing)
         note(f"{raised:,} alerts; {firing:,} pairs among {detector.entity_count:,} entities are firing.")
     else:
         for line in near_misses(detector):
             note(line)
+    if notifier:
+        notifier.finish()
+        note(f"{notifier.sent:,} notifications delivered to {notifier.shown}.")
+
+
+def start_report(path: Path, files: tuple[str, ...]) -> "Report":
+    from asound_stream.web.report import Report
+
+    return Report(path, files)
+
+
+def direct_notifier(url: str, secret: str | None, namespace: str) -> "DirectNotifier":
+    from asound_stream.delivery.direct import DirectNotifier
+    from asound_stream.delivery.values import Destination
+
+    return DirectNotifier(Destination(url, secret, trusted=True), namespace)
 
 
 def near_misses(detector: "Detector") -> list[str]:

@@ -13,7 +13,7 @@ from asound_stream.settings import Settings
 if TYPE_CHECKING:
     from asound_stream.store.broker import Kafka
 
-ROLES = ("ingest", "score")
+ROLES = ("ingest", "score", "notify")
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -34,7 +34,7 @@ def parse_address(text: str) -> tuple[str, int]:
 @kafka_options
 @required_redis_option
 @settings_options
-@option("--role", type=click.Choice(ROLES), help="Only ingest events, or only score and relay alerts.")
+@option("--role", type=click.Choice(ROLES), help="Only ingest events, score them, or notify subscribers.")
 @option("--shard", type=parse_shard, default="0/1", metavar="K/S", help="Score part K of S, from 0.")
 @option(
     "--metrics",
@@ -52,7 +52,7 @@ def worker(
     metrics: tuple[str, int] | None,
     allow_journal_expiry: bool,
 ) -> None:
-    """Run the service: events from Kafka, state in Redis, alerts to Kafka.
+    """Run the service: events from Kafka, state in Redis, alerts to Kafka and to subscribers.
 
     It is safe to stop at any moment. A second worker with the same --shard stands by. Starting one
     with a new threshold, ignore list or retention changes them for the whole namespace.

@@ -16,6 +16,7 @@ from asound_stream.delivery.values import Delivery, Notification, Outcome, now
 FIRST_DELAY = 1.0  # seconds
 LONGEST_DELAY = 3600
 PATIENCE = timedelta(days=3)
+LEASE = 30  # seconds after which an attempt that was never recorded is made again
 LOGGED = 1000  # finished deliveries that are kept for each subscription
 
 
@@ -109,6 +110,8 @@ class Outbox:
             elif delivery.after and (first := self.client.zscore(due, delivery.after)) is not None:
                 self.client.zadd(due, {delivery.id: first + 0.001}, xx=True)  # a ring's news stays in order
             else:
+                # Written first, so that a Redis which refuses writes cannot have it sent over and over.
+                self.client.zadd(due, {delivery.id: now().timestamp() + LEASE}, xx=True)
                 return delivery
         return None
 

@@ -15,7 +15,7 @@ FORMAT = 1  # of the records, in Redis and on the topic
 T = TypeVar("T")
 
 
-class Cursor(msgspec.Struct, frozen=True):
+class Cursor(msgspec.Struct):
     """How far each shard's alerts have been grouped."""
 
     layout: str  # a digest; under another layout the same alerts have other numbers

@@ -29,6 +29,8 @@ TOPICS: dict[str, dict[str, str]] = {
     "alerts": {},
     "groups": {},
     "rejects": {},
+    # The lag bounds how long a deleted secret or a forgotten name stays.
+    "subscriptions": {"cleanup.policy": "compact", "max.compaction.lag.ms": "86400000"},
 }
 
 
@@ -120,7 +122,7 @@ class Broker:
         return f"{self.namespace}.{name}"
 
     async def publish(
-        self, name: str, messages: Iterable[tuple[str | None, bytes]], partition: int | None = None
+        self, name: str, messages: Iterable[tuple[str | None, bytes | None]], partition: int | None = None
     ) -> None:
         """Return once every replica in sync has each (key, value). After a failure, some may have them."""
         with self.kafka.errors():
@@ -161,6 +163,22 @@ class Broker:
                     raise TimeoutError
             yield [Message(each.offset, each.value) for each in fetched[place] if each.offset < end]
             offset = fetched[place][-1].offset + 1
+
+    async def read_latest(self, name: str) -> dict[str, bytes]:
+        """The last value of each key in a compacted topic, less those that were deleted."""
+        place, held = TopicPartition(self.topic(name), 0), await self.bounds(name)
+        latest: dict[str, bytes | None] = {}
+        self.consumer.assign([place])
+        self.consumer.seek(place, held.start)
+        with self.kafka.errors():
+            while await self.consumer.position(place) < held.stop:
+                async with asyncio.timeout(TIMEOUT):
+                    while not (fetched := await self.consumer.getmany(timeout_ms=100)):
+                        if await self.consumer.position(place) >= held.stop:
+                            break  # compaction has emptied the last offsets
+                latest |= {each.key.decode(): each.value for each in fetched.get(place, ()) if each.key}
+        self.consumer.unsubscribe()
+        return {key: value for key, value in latest.items() if value is not None}
 
     async def prepare_topics(self, *names: str) -> dict[str, str]:
         """Create those that are missing. Returns their settings that are not as TOPICS has them."""

@@ -36,6 +36,8 @@ class Keys(NamedTuple):
     alerts: str
     stream: str
     relayed: str
+    notified: str
+    forgotten: str
 
 
 class StoredAlert(NamedTuple):

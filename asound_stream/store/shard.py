@@ -9,6 +9,8 @@ The order of commits, on which "nothing lost or doubled" rests:
    built on. If not, it drops its memory and loads again.
 3. The relay publishes stored alerts, and only then moves its cursor. A crash in
    between repeats an alert, under the same id.
+4. The notifier moves a cursor of its own and fills the outbox in one transaction. It records a delivery
+   only after sending it, so a crash in between repeats that too, under the same id.
 """
 
 from collections.abc import Iterable
@@ -17,7 +19,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from asound_stream.alerts import Alert
+from asound_stream.alerts import Alert, digest
 from asound_stream.detector import Detector
 from asound_stream.errors import AsoundError
 from asound_stream.index.stints import NO_TIME
@@ -131,6 +133,8 @@ class Shard:
         keys = self.keys
         if changes.whole:
             transaction.unlink(keys.stints, keys.crowds, keys.degrees, keys.transitions, keys.pairs)
+        if changes.forgotten:  # for the notifier, which holds names too
+            transaction.zadd(keys.forgotten, {digest(name): until for name, until in changes.forgotten})
         for chunk in changes.stints:
             transaction.rpush(keys.stints, chunk)
         put(transaction, keys.crowds, changes.crowds)
@@ -145,8 +149,11 @@ class Shard:
         put(transaction, keys.pairs, {encode((pair.a, pair.b)): encode(pair) for pair in changes.pairs})
 
     def _expired_alerts(self, number: int) -> dict[bytes, bytes]:
-        """The ids of the relayed alerts up to that number, by their place in the stream."""
-        if not number or not (number := min(number, int(self.database.client.get(self.keys.relayed) or 0))):
+        """The ids of the relayed and notified alerts up to that number, by their place in the stream."""
+        if not number:
+            return {}
+        relayed, notified = self.database.client.mget(self.keys.relayed, self.keys.notified)
+        if not (number := min(number, int(relayed or 0), int(notified or number))):
             return {}
         entries = self.database.client.xrange(self.keys.stream, max=f"{number}-0", count=100_000)
         return {place: fields[b"id"] for place, fields in entries}

@@ -3,7 +3,7 @@
 # kubectl apply --kustomize deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [ingest.yaml, score.yaml]
+resources: [ingest.yaml, notify.yaml, score.yaml]
 patches:
   - path: pod.yaml
     target: { kind: Deployment|StatefulSet }
