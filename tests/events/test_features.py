@@ -69,7 +69,7 @@ def test_files(content, names):
     found = list(batches(content, features=names))
     assert maps(*(batch.events for batch in found)) == EXPECTED
     assert sum(batch.blank for batch in found) == 1
-    with pytest.raises(BadInput, match="named .*'w'"):
+    with pytest.raises(BadInput, match=r"named .*'w'"):
         list(batches(content, features=("x", "w")))
 
 
