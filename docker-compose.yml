@@ -1,5 +1,6 @@
 # The service on one machine: docker compose up --build
 # Kafka is then at 127.0.0.1:9092, Redis at 127.0.0.1:6379 and metrics at 127.0.0.1:9464.
+# With the console at 127.0.0.1:8642: ASOUND_TOKEN=... docker compose --profile console up --build
 name: asound
 
 services:
@@ -47,6 +48,17 @@ services:
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:9464/readyz')"]
       start_period: 2m
+
+  console:
+    profiles: [console]
+    build: { context: ., dockerfile: deploy/Dockerfile }
+    restart: unless-stopped # it exits until the worker has made the namespace
+    command: [serve, --redis, "redis://redis", --listen, "0.0.0.0:8642"]
+    depends_on: { worker: { condition: service_healthy } }
+    ports: ["127.0.0.1:8642:8642"]
+    environment:
+      - ASOUND_TOKEN # required, since other containers can reach it
+      - ASOUND_TRUST_DESTINATIONS
 
 volumes:
   kafka:

@@ -39,9 +39,7 @@ def main(size):
             shard.commit(shard.apply([events[first : min(first + BATCH, size)]]))
         shard.commit(shard.apply([IdleCheckpoint()]))
         detector, firing = shard.detector, shard.detector.firing_pairs()
-        print(
-            f"{detector.stint_count:,} stints, {detector.entity_count:,} entities, {len(firing):,} firing pairs"
-        )
+        print(f"{detector.stint_count:,} stints, {detector.entity_count:,} entities, {len(firing):,} firing")
 
         started = time.monotonic()
         command = [

@@ -1,5 +1,6 @@
 """The API, its OpenAPI document and the console's files, as one application."""
 
+import logging
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 from litestar import Litestar, Request, Response, Router, get
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
-from litestar.logging import LoggingConfig
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
@@ -35,8 +35,8 @@ def create_app(view: View, token: str | None) -> ASGIApp:
     )
     app = Litestar(
         [api, healthz, create_static_files_router("/", [STATIC], html_mode=True)],
-        exception_handlers={AsoundError: _explain, HTTPException: _explain},
-        logging_config=LoggingConfig(configure_root_logger=False, disable_stack_trace={AsoundError}),
+        exception_handlers={AsoundError: _explain, HTTPException: _explain, Exception: _confess},
+        logging_config=None,
         request_max_body_size=1_000_000,
         openapi_config=OpenAPIConfig(
             "asound-stream",
@@ -69,3 +69,8 @@ def _explain(_: Request, error: Exception) -> Response[dict[str, Any]]:
             str(error),
         )
     return Response({"status_code": status, "detail": detail}, status_code=status)
+
+
+def _confess(request: Request, error: Exception) -> Response[dict[str, Any]]:
+    logging.getLogger(__name__).error("%s %r failed", request.method, request.url.path, exc_info=error)
+    return Response({"status_code": 500, "detail": "the server failed; its log says why"}, status_code=500)

@@ -1,12 +1,12 @@
 # kubectl create secret generic asound --from-env-file=secrets.env
-#   (ASOUND_REDIS, and ASOUND_KAFKA_PASSWORD if Kafka needs one)
+#   (ASOUND_REDIS, the console's ASOUND_TOKEN, and ASOUND_KAFKA_PASSWORD if Kafka needs one)
 # kubectl apply --kustomize deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [ingest.yaml, notify.yaml, score.yaml]
+resources: [console.yaml, ingest.yaml, notify.yaml, score.yaml]
 patches:
   - path: pod.yaml
-    target: { kind: Deployment|StatefulSet }
+    target: { kind: Deployment|StatefulSet, labelSelector: role!=console }
 images:
   - { name: asound-stream, newName: asound-stream, newTag: 0.1.0 }
 configMapGenerator:

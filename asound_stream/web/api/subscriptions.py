@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import msgspec
 from litestar import Router, delete, get, post, put
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from asound_stream.delivery import (
     Created,
@@ -46,7 +46,7 @@ def subscriptions(view: Viewed) -> Sequence[Subscription]:
 
 
 @post("/subscriptions", sync_to_thread=True, summary="Subscribe")
-def subscribe(view: Viewed, data: NewSubscription) -> Created:
+def subscribe(view: Viewed, data: JSONBody[NewSubscription]) -> Created:
     """The answer holds a webhook's signing secret, which is never shown again."""
     return view.subscriptions().create(
         data.url, data.filters, name=data.name, secret=data.secret, trusted=view.trusts_destinations
@@ -64,7 +64,7 @@ def send_test(view: Viewed, id: Id) -> Outcome:
 
 
 @put("/subscriptions/{id:str}/silence", sync_to_thread=True, summary="Silence a subscription")
-def silence(view: Viewed, id: Id, data: Silence) -> Subscription:
+def silence(view: Viewed, id: Id, data: JSONBody[Silence]) -> Subscription:
     """For a duration such as `2h`. `0s` ends a silence."""
     return view.subscriptions().silence(id, timedelta(microseconds=parse_duration("duration", data.duration)))
 
@@ -99,7 +99,7 @@ def mark_of(view: Viewed, a: Name, b: Name) -> Mark:
 
 
 @put("/mark", sync_to_thread=True, summary="Mark a pair as known or confirmed")
-def mark(view: Viewed, a: Name, b: Name, data: NewMark) -> Mark:
+def mark(view: Viewed, a: Name, b: Name, data: JSONBody[NewMark]) -> Mark:
     """A known pair stops notifying, and its alerts stay."""
     return view.subscriptions().mark(a, b, data.verdict, data.note)
 
