@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,7 +54,8 @@ def console(listen: str, open_view: Callable[[], Shown]) -> Iterator[Shown]:
     from asound_stream.cli.streaming import note
     from asound_stream.web import server
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's first process has no default
+    # A container's first process ignores SIGTERM by default. There is nothing to save.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     token = os.environ.get(server.TOKEN)
     with (
         server.listen(listen, token) as listener,
