@@ -25,7 +25,7 @@ from asound_stream.scoring.firing import Firing
 from asound_stream.scoring.monitor import Monitor
 from asound_stream.scoring.verdicts import Findings, pairs_in
 from asound_stream.settings import Settings
-from asound_stream.state import FIRST_CHECKPOINT, Changes, Progress, Recorder, unpack
+from asound_stream.state import Changes, Progress, Recorder, checkpoint_gap, unpack
 
 
 def _among_kinds(*kinds: Kind) -> np.ndarray:
@@ -129,12 +129,12 @@ class Detector:
         progress = self.progress
         if progress.sequence == progress.checkpointed:
             return []
-        if self.settings.retention is not None:
+        if self.settings.retention is not None or self._holds_erased_names:
             self._prune()
         fired, resolved = self._monitor.checkpoint(progress.sequence, progress.time)
         progress.calibration, progress.learned = self._monitor.calibration, self._monitor.family.learned
         progress.checkpointed, self._queries = progress.sequence, None
-        progress.due = progress.sequence + max(FIRST_CHECKPOINT, self.stint_count // 4)
+        progress.due = progress.sequence + checkpoint_gap(self.stint_count, self.settings)
         if self._recorder:
             self._recorder.rescored = True
         return sorted(self._alerts(fired, "firing") + self._alerts(resolved, "resolved"), key=alert_order)
@@ -218,6 +218,7 @@ class Detector:
     def _load(self, stints: Iterable[pa.RecordBatch], firing: Iterable[Pair]) -> None:
         layout = family_of(self.progress.scorer or "lockstep").layout
         self._adopt(Population(layout, self.settings.window, stints), firing)
+        self._holds_erased_names = False
 
     def _adopt(self, population: Population, firing: Iterable[Pair]) -> None:
         scorer, verdicts = self.progress.scorer or "lockstep", reports.verdicts_from(population, firing)
@@ -259,6 +260,7 @@ class Detector:
             self._recorder.whole |= entity is not None
         if entity is not None:
             erase(self._population.index, entity)
+            self._holds_erased_names = True
             alerts = self._alerts(
                 self._monitor.release(entity, self.progress.sequence, self.progress.time), "resolved"
             )
@@ -269,10 +271,10 @@ class Detector:
         rows = self._population.index.rows()
         self.progress.clock = NO_TIME if self.settings.retention is None else clock(self._population, rows)
         gone = unwanted(self._population, rows, self.settings, self.progress.clock)
-        if gone.any():
+        if gone.any() or self._holds_erased_names:
             self._load(self._population.named(rows[~gone]), self.firing_pairs())
-            if self._recorder:
-                self._recorder.whole = True
+        if gone.any() and self._recorder:
+            self._recorder.whole = True
 
     def _alerts(self, findings: Findings, state: Literal["firing", "resolved"]) -> list[Alert]:
         if not len(findings.verdicts):

@@ -14,8 +14,16 @@ from asound_stream.index.stints import NO_TIME, ROW
 from asound_stream.reports import firing_pairs_from
 from asound_stream.scoring.calibration import Calibration
 from asound_stream.scoring.model import Family, Learned
+from asound_stream.settings import Settings
 
 FIRST_CHECKPOINT = 256
+SETTLED = 300_000  # stints
+
+
+def checkpoint_gap(stints: int, settings: Settings) -> int:
+    """Rows until the next checkpoint. A large population changes slowly, but retention must keep up."""
+    is_settled = stints >= SETTLED and settings.retention is None
+    return max(FIRST_CHECKPOINT, stints // (2 if is_settled else 4))
 
 
 class Progress(msgspec.Struct):

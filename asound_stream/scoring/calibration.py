@@ -21,6 +21,7 @@ NEAR_COPY = 8.6  # log odds for each unit of closeness, which no population can 
 RESOLVE_MARGIN = math.log(19)  # an alert that fires at 0.95 resolves below 0.5, so it does not flap
 
 SAMPLE_SIZE = 4_000
+STRATUM_STINTS, SMALLEST_STRATUM = 15_000, 12  # busy entities cost the most to match, so fewer are taken
 SUSPECT_CLOSENESS = 0.5
 CLUSTER_VOTES = 5
 FEWEST_ENTITIES = 60
@@ -90,11 +91,13 @@ def lowest_digests(entities: Array, digests: Array, count: int | None = None) ->
 
 
 def choose_sample(degrees: Array, digests: Array) -> Array:
-    """Entities with two or more stints, in digest order: all, or as many from each half octave of degree."""
+    """Entities with two or more stints, in digest order: all, or some from each half octave of degree."""
     entities = lowest_digests(np.flatnonzero(degrees >= 2), digests)
     if len(entities) <= SAMPLE_SIZE:
         return entities
     places = _places(np.frexp(degrees[entities].astype(float) ** 2)[1].astype(np.uint8))
+    affordable = places < np.maximum(STRATUM_STINTS // degrees[entities], SMALLEST_STRATUM)
+    entities, places = entities[affordable], places[affordable]
     return entities[places < np.searchsorted(np.cumsum(np.bincount(places)), SAMPLE_SIZE, "right")]
 
 

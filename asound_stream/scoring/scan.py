@@ -9,6 +9,8 @@ from asound_stream.scoring.model import Lead, Model
 from asound_stream.scoring.scratch import Scratch
 
 SMALLEST_SKIPPED_OCTAVE = 5  # crowds under 16 cost less to scan than to assume
+SPARSE = 16  # data is dense where the usual crowd is over one in this many entities
+ROOM = 1.6  # the unread stints must fall short even with this many times their heft
 
 
 @step
@@ -23,7 +25,7 @@ def prefix_scan(
     history = items_of(index.histories, entity)
     for octave in scratch.octaves:
         octave.shared = octave.heft = 0.0
-    shared = heft = 0.0
+    shared = heft = company = 0.0
     for i in range(len(history)):
         if history[i].crowd > 1:
             octave, scratch.values[i] = (
@@ -31,18 +33,21 @@ def prefix_scan(
                 model.stint_heft(index, degree, history[i]),
             )
             octave.shared, octave.heft = octave.shared + 1, octave.heft + scratch.values[i]
-            shared, heft = shared + 1, heft + scratch.values[i]
+            shared, heft, company = shared + 1, heft + scratch.values[i], company + history[i].crowd
     if model.quick_ceiling(index, shared, heft, fewest) < floor:
         return 0
 
     # The most crowded stints go unread, and are credited to everyone met elsewhere. That is safe while
-    # they fall short of the floor by themselves, and stopping at half of it keeps the credit small.
+    # they fall short of the floor by themselves. Leaving room keeps the credit from passing everyone,
+    # and in dense data chance alone uses up the room that mismatches give.
+    mismatches = fewest if company * SPARSE < len(history) * index.totals[0].entities else wide(0)
     first_skipped, shared, heft = len(scratch.octaves), 0.0, 0.0
     while first_skipped > SMALLEST_SKIPPED_OCTAVE:
         octave = scratch.octaves[first_skipped - 1]
         if octave.shared:
-            if model.quick_ceiling(index, shared + octave.shared, heft + octave.heft, wide(0)) >= min(
-                floor, floor / 2
+            if (
+                model.quick_ceiling(index, shared + octave.shared, ROOM * (heft + octave.heft), mismatches)
+                >= floor
             ):
                 break
             shared, heft = shared + octave.shared, heft + octave.heft

@@ -44,5 +44,5 @@ def test_a_large_populations_sample_keeps_the_busiest_and_ignores_numbering():
     degrees, digests = rng.zipf(2, 200_000), rng.integers(0, 2**63, 200_000)
     sample, order = choose_sample(degrees, digests), rng.permutation(200_000)
     assert 0.9 * SAMPLE_SIZE < len(sample) <= SAMPLE_SIZE
-    assert set(np.argsort(degrees)[-100:]) <= set(sample)
+    assert set(np.argsort(degrees)[-12:]) <= set(sample)
     assert order[choose_sample(degrees[order], digests[order])].tolist() == sample.tolist()

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from asound_stream import BadInput, BadSetting, Detector, worlds
+from asound_stream.index.names import UNKNOWN
 from asound_stream.settings import Settings
 from tests.logs import small_log
 
@@ -146,6 +147,7 @@ def test_forgetting_an_entity_leaves_what_its_absence_would():
     ]
     with pytest.raises(BadInput, match="no entity is named"):
         detector.pairs(of=name)
+    assert detector._population.entities.find([name]).tolist() == [UNKNOWN]
 
 
 def test_an_ignore_list_applies_in_place():
