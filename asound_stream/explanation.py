@@ -116,7 +116,7 @@ def _calibration_parts(verdict: Record, entities: int) -> tuple[Part, Part]:
     prior = PRIOR - math.log(entities)
     discount = round(float(verdict["log_odds"] - prior - verdict["ratio"]), 10) or 0.0
     excuse = (
-        "entities this active come close to someone here anyway"
+        "held to what their closeness supports in this population"
         if discount
         else "the population excuses none of it"
     )

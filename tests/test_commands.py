@@ -102,6 +102,7 @@ def test_pairs_rings_and_explain_agree(log):
         (["explain", "--pair", "e0", "e0"], "two entities"),
         (["replay", "--scorer", "jaccard"], "only rank"),
         (["replay", "--scorer", "career"], "career"),
+        (["pairs", "--similarity", "0.3"], "similarity does not apply to lockstep"),
         (["pairs", "--flip"], "flip does not apply"),
     ],
 )

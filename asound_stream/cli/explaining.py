@@ -75,15 +75,9 @@ def _pointer(events: Events | None) -> str:
 
 def _comparison(comparison: Comparison) -> str:
     share = comparison.share_as_close
-    how_many = (
-        f"{share:.0%}"
-        if share >= 0.05
-        else f"1 in {1 / share:,.0f}"
-        if share > 1e-6
-        else "under 1 in a million"
-    )
+    how_many = f"{share:.0%}" if share >= 0.05 else f"1 in {1 / max(share, 1e-4):,.0f}"
     return (
         f"For entities as active as {printable(comparison.entity)} ({comparison.degree:,} stints) "
         f"the usual best match is {comparison.usual_closeness:.2f}, "
-        f"and by chance {how_many} would have one this close."
+        f"and an estimated {how_many}{' or fewer' if share < 1e-4 else ''} come this close by chance."
     )

@@ -74,9 +74,10 @@ class Run:
     def summarise(self) -> None:
         progress = self.detector.progress
         ignored = f" ({progress.ignored:,} on an ignore list)" if progress.ignored else ""
-        blank = f" ({self.blank:,} with a blank affiliation)" if self.blank else ""
+        blank = f" ({self.blank:,} blank)" if self.blank else ""
+        total = progress.applied + progress.repeated + self.rejected
         note(
-            f"{progress.applied + progress.repeated + self.rejected:,} read: {progress.applied:,} applied{ignored}, "
+            f"{total:,} read: {progress.applied:,} applied{ignored}, "
             f"{progress.repeated:,} repeated, {self.rejected:,} rejected{blank}."
         )
 
