@@ -2,10 +2,11 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
 CHECKPOINT = {"checkpoint": True}
@@ -15,6 +16,7 @@ class Request(NamedTuple):
     headers: dict
     body: bytes
     status: int
+    verified: dict | None  # on arrival, with SECRET, since a signature expires
 
     def event(self, secret=SECRET):
         return Webhook(secret).verify(self.body, self.headers)
@@ -38,7 +40,7 @@ class Receiver(ThreadingHTTPServer):
 
     def accepted(self):
         """The notifications that it took, by id. It drops repeats, as receivers should."""
-        events = (request.event() for request in list(self.requests) if request.status < 300)
+        events = (request.verified for request in list(self.requests) if request.status < 300)
         return {event["id"]: event["data"] for event in events}
 
 
@@ -48,7 +50,10 @@ class Handler(BaseHTTPRequestHandler):
         if len(body) < size:
             return
         status, headers = self.server.answer()
-        self.server.requests.append(Request({k.lower(): v for k, v in self.headers.items()}, body, status))
+        request = Request({name.lower(): value for name, value in self.headers.items()}, body, status, None)
+        with suppress(WebhookVerificationError):
+            request = request._replace(verified=request.event())
+        self.server.requests.append(request)
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
@@ -38,6 +39,7 @@ class Notifier:
     def __init__(self, broker: Broker, database: Database) -> None:
         self.broker, self.records = broker, Records(database)
         self.outbox = Outbox(self.records)
+        self.is_active = False  # it is the chosen one, and has compared Redis with the topic
         self.app = App(
             f"{broker.namespace}.notify", broker.topic(TOPIC), broker.kafka, self, only_partition=0
         )
@@ -50,33 +52,36 @@ class Notifier:
     async def handle(self, fetch: Fetch) -> None:
         """These are its own writes. It is in the consumer group only to be chosen."""
 
-    def _is_chosen(self) -> bool:
-        return not self.app.should_stop and bool(self.app.partitions())
-
-    async def _next_turn(self) -> bool:
-        """Pause, and then wait to be the chosen notifier. False once the worker is stopping."""
-        await asyncio.sleep(POLL)
-        while not (self.app.should_stop or self._is_chosen()):
-            await asyncio.sleep(POLL)
-        return not self.app.should_stop
-
     async def _back_up(self) -> None:
-        while await self._next_turn():
-            is_lost = not await patiently(self.records.are_restored)
-            while changes := await patiently(backup.unsaved, self.records):
-                await patiently(self.broker.publish, TOPIC, changes.values(), 0)
-                await patiently(backup.mark_saved, self.records, list(changes))
-            if is_lost:  # only now, so that the topic has what was changed since the loss
-                saved = await patiently(self.broker.read_latest, TOPIC)
-                await patiently(backup.restore, self.records, saved)
-                log.info("restored subscriptions from the topic", extra={"records": len(saved)})
+        while not self.app.should_stop:
+            await asyncio.sleep(POLL)
+            if not self.app.partitions():
+                self.is_active = False
+            elif not (self.is_active and await patiently(self.records.are_current)):
+                self.is_active = False
+                topic = await patiently(self.broker.read_latest, TOPIC)
+                await patiently(backup.adopt, self.records, topic)
+                log.info("notifying", extra={"records": len(topic)})
+                self.is_active = True
+            while self._may_act() and (page := await patiently(backup.unsaved, self.records)):
+                await patiently(self.broker.publish, TOPIC, page, 0)
+                await patiently(backup.mark_saved, self.records, page)
+
+    def _may_act(self) -> bool:
+        return self.is_active and bool(self.app.partitions())
+
+    async def _turns(self) -> AsyncIterator[None]:
+        while not self.app.should_stop:
+            await asyncio.sleep(POLL)
+            if self._may_act():
+                yield
 
     async def _group(self) -> None:
         grouping = Grouping(self.records)
-        while await self._next_turn():
+        async for _ in self._turns():
             if await patiently(grouping.has_news):
                 await asyncio.sleep(WAIT)
-                while await patiently(grouping.step):
+                while self._may_act() and await patiently(grouping.step):
                     pass
                 await patiently(self.outbox.trim)
 
@@ -84,7 +89,7 @@ class Notifier:
         """A thread for each subscription with something due, so a slow receiver holds up only its own."""
         threads = ThreadPoolExecutor(MOST_SENDERS)
         senders: dict[str, Future] = {}
-        while await self._next_turn():
+        async for _ in self._turns():
             for id in [id for id, sender in senders.items() if sender.done()]:
                 senders.pop(id).result()
             due, pending = await patiently(self.outbox.backlog)
@@ -94,7 +99,7 @@ class Notifier:
 
     def _drain(self, subscription: str) -> None:
         with suppress(Unavailable):  # `_send` waits for Redis, and says so
-            while self._is_chosen() and (delivery := self.outbox.send_next(subscription)):
+            while self._may_act() and (delivery := self.outbox.send_next(subscription)):
                 metrics.DELIVERIES.labels("retrying" if delivery.next_attempt else delivery.state).inc()
                 if delivery.state == "failed":
                     details = {

@@ -55,7 +55,7 @@ class Grouping:
 
     def _step(self, transaction: Any) -> tuple[bool, Cursor | None]:
         records, layout = self.records, self.database.stored_layout()
-        if layout is None or not records.are_restored():
+        if layout is None or not records.are_current():
             return False, None
         cursor = self._load(transaction, layout)
         subscriptions, marks = records.subscriptions.all().values(), records.marks.all().values()

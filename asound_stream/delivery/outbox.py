@@ -77,7 +77,8 @@ class Outbox:
         """Attempt the delivery that is longest due, if there is one, and return how it stands."""
         records = self.records
         with records.database.errors():
-            if self.client.exists(self._pause(subscription)) or not (delivery := self._next(subscription)):
+            is_held = self.client.exists(self._pause(subscription)) or not records.are_current()
+            if is_held or not (delivery := self._next(subscription)):
                 return None
             owner, destination = (
                 records.subscriptions.get(subscription),

@@ -13,6 +13,8 @@ from asound_stream.store.database import Database
 
 FORMAT = 1  # of the records, in Redis and on the topic
 T = TypeVar("T")
+Place = tuple[int, int]  # in a Redis stream
+START: Place = (0, 0)
 
 
 class Cursor(msgspec.Struct):
@@ -29,6 +31,7 @@ class Table(Generic[T]):
     def __init__(self, records: "Records", name: str, type: type[T]) -> None:
         self.records, self.name, self.key = records, name, records.key(name)
         self.decode = msgspec.json.Decoder(type).decode
+        records.tables.append(self)
 
     def get(self, id: str) -> T | None:
         stored = self.records.client.hget(self.key, id)
@@ -43,13 +46,13 @@ class Table(Generic[T]):
 
     def put(self, transaction: Any, id: str, record: T) -> None:
         transaction.hset(self.key, id, value := msgspec.json.encode(record))
-        self._queue(transaction, id, value)
+        self.queue(transaction, id, value)
 
     def delete(self, transaction: Any, id: str) -> None:
         transaction.hdel(self.key, id)
-        self._queue(transaction, id, b"")
+        self.queue(transaction, id, b"")
 
-    def _queue(self, transaction: Any, id: str, value: bytes) -> None:
+    def queue(self, transaction: Any, id: str, value: bytes) -> None:
         transaction.xadd(self.records.unsaved, {"key": f"{FORMAT}/{self.name}/{id}", "value": value})
 
 
@@ -58,6 +61,8 @@ class Records:
         self.database, self.client = database, database.client
         self.unsaved = self.key("unsaved")
         self.format = self.key("format")  # set by a restore, so it is missing when Redis has lost its data
+        self.saved = START  # how far the topic has the changes; only the notifier knows
+        self.tables: list[Table] = []
         self.subscriptions = Table(self, "subscriptions", Subscription)
         self.destinations = Table(self, "destinations", Destination)
         self.marks = Table(self, "marks", Mark)
@@ -75,7 +80,7 @@ class Records:
         """Run `change` on a transaction, and again if a watched table changes meanwhile."""
 
         def attempt(transaction: Any) -> T:
-            self.are_restored()
+            self.check_format()
             transaction.multi()
             return change(transaction)
 
@@ -83,11 +88,27 @@ class Records:
             keys = self.format, *(table.key for table in watched)
             return self.client.transaction(attempt, *keys, value_from_callable=True)
 
-    def are_restored(self) -> bool:
+    def check_format(self) -> None:
+        refuse_newer(self.client.get(self.format) or FORMAT, "in Redis")
+
+    def are_current(self) -> bool:
+        """Whether Redis has all that the topic has."""
         with self.database.errors():
-            found = self.client.get(self.format)
-        refuse_newer(found or FORMAT, "in Redis")
-        return found is not None
+            saved = self.client.get(self.key("saved"))
+            # A notifier that stopped between copying a page and noting it leaves the page in the queue.
+            return saved is not None and (place_of(saved) >= self.saved or self.is_queued(self.saved))
+
+    def is_queued(self, place: Place) -> bool:
+        return bool(self.client.xrange(self.unsaved, spelled(place), spelled(place)))
+
+
+def place_of(id: bytes) -> Place:
+    milliseconds, number = id.split(b"-")
+    return int(milliseconds), int(number)
+
+
+def spelled(place: Place) -> str:
+    return "{}-{}".format(*place)
 
 
 def refuse_newer(format: int | str | bytes, place: str) -> None:

@@ -177,7 +177,7 @@ class Subscriptions:
     @contextmanager
     def _reading(self) -> Iterator[Records]:
         with self._database.errors():
-            self._records.are_restored()  # which refuses a newer format
+            self._records.check_format()
             yield self._records
 
 

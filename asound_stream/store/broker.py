@@ -168,16 +168,25 @@ class Broker:
         """The last value of each key in a compacted topic, less those that were deleted."""
         place, held = TopicPartition(self.topic(name), 0), await self.bounds(name)
         latest: dict[str, bytes | None] = {}
-        self.consumer.assign([place])
-        self.consumer.seek(place, held.start)
-        with self.kafka.errors():
-            while await self.consumer.position(place) < held.stop:
-                async with asyncio.timeout(TIMEOUT):
-                    while not (fetched := await self.consumer.getmany(timeout_ms=100)):
-                        if await self.consumer.position(place) >= held.stop:
-                            break  # compaction has emptied the last offsets
-                latest |= {each.key.decode(): each.value for each in fetched.get(place, ()) if each.key}
-        self.consumer.unsubscribe()
+        if not held:
+            return {}
+        # One of its own: aiokafka's fetcher can die in silence when an assignment is withdrawn.
+        consumer = AIOKafkaConsumer(
+            **self.kafka.client_options(), auto_offset_reset="earliest", fetch_max_wait_ms=50
+        )
+        try:
+            with self.kafka.errors():
+                await consumer.start()
+                consumer.assign([place])
+                consumer.seek(place, offset := held.start)
+                while offset < held.stop:
+                    fetched = await consumer.getmany(timeout_ms=TIMEOUT * 1000)
+                    latest |= {each.key.decode(): each.value for each in fetched.get(place, ()) if each.key}
+                    earlier, offset = offset, await consumer.position(place)
+                    if offset == earlier:
+                        raise TimeoutError
+        finally:
+            await consumer.stop()
         return {key: value for key, value in latest.items() if value is not None}
 
     async def prepare_topics(self, *names: str) -> dict[str, str]:

@@ -44,16 +44,18 @@ class Service:
         self.group()
 
     def group(self):
-        self.save()
-        backup.restore(self.records, {key: value for key, value in self.topic.items() if value})
+        self.adopt()
         while self.grouping.has_news() and self.grouping.step():
             pass
         self.save()
 
+    def adopt(self):
+        backup.adopt(self.records, {key: value for key, value in self.topic.items() if value})
+
     def save(self):
-        while changes := backup.unsaved(self.records):
-            self.topic.update(changes.values())
-            backup.mark_saved(self.records, list(changes))
+        while page := backup.unsaved(self.records):
+            self.topic.update(page)
+            backup.mark_saved(self.records, page)
 
     def send(self):
         """What the receiver accepted in this round."""

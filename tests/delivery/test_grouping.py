@@ -128,6 +128,34 @@ def test_a_rebuild_keeps_subscriptions_marks_and_the_outbox_and_repeats_nothing(
     assert shards > 1 or first["ring"] == last["ring"]
 
 
+def test_an_old_snapshot_of_redis_repeats_nothing_and_undoes_nothing(service):
+    kept, deleted = service.subscribe(), service.subscribe()
+    service.events(RING)
+    service.subscriptions.silence(kept, timedelta(0))  # a change that the snapshot catches on its way
+    snapshot = {key: service.redis.dump(key) for key in service.redis.scan_iter()}
+    service.subscriptions.delete(deleted)
+    assert len(service.hear(PAIR)) == 2
+    silenced = service.subscriptions.silence(kept, timedelta(hours=1))
+    service.save()
+
+    service.redis.flushall()
+    for key, value in snapshot.items():
+        service.redis.restore(key, 0, value)
+    assert service.send() == service.hear() == []
+    assert service.subscriptions.list() == [silenced]
+    assert [each.state for each in service.subscriptions.deliveries()] == ["delivered"] * 2
+
+
+def test_a_topic_that_was_made_anew_is_filled_again(service):
+    id = service.subscribe()
+    service.hear(RING)
+    service.topic.clear()
+    service.group()
+    service.redis.flushall()
+    assert service.hear() == []
+    assert service.subscriptions.get(id)
+
+
 def everything_in(redis):
     read = {
         b"string": redis.get,

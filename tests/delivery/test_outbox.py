@@ -95,7 +95,12 @@ def test_the_log_is_bounded_and_goes_with_its_subscription(service, monkeypatch)
     assert sorted(each.state for each in service.subscriptions.deliveries()) == ["delivered", "pending"]
     service.subscriptions.delete(id)
     service.save()
-    assert {key.split("/")[1] for key, value in service.topic.items() if value} == {"cursor", "rings", "ties"}
+    assert {key.split("/")[1] for key, value in service.topic.items() if value} == {
+        "cursor",
+        "rings",
+        "saved",
+        "ties",
+    }
     with pytest.raises(NotFound):
         service.subscriptions.get(id)
 

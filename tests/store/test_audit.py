@@ -74,6 +74,11 @@ def test_old_alerts_leave_once_relayed_and_only_those_may_be_missing(database, m
     assert (gone, len(raised)) == (0, head.alerts)
 
     database.mark_relayed(0, head.alerts)
+    database.client.set(database.keys(0).notified, 0)
+    score(database, written)
+    assert database.snapshot(0)[2] == 0  # a notifier has yet to read them
+
+    database.client.set(database.keys(0).notified, head.alerts)
     score(database, written)
     _, kept, gone = database.snapshot(0)
     assert kept == raised[gone:]
