@@ -82,7 +82,9 @@ class Queries:
         if top is not None and top < 1:
             raise BadInput(f"top is 1 or more; got {top}")
         judge, index, least = self._ranker, self.population.index, self.family.least_shared
-        if of is not None:
+        if of is not None and top is not None and self.family.scores_log_odds:
+            verdicts = ranking.top_pairs_of(judge, self._number(of), top, least)
+        elif of is not None:
             verdicts = judge(ranking.pairs_of(index, self._number(of), strangers=top is None)).verdicts
             verdicts = verdicts if top is None else verdicts[verdicts["shared"] >= least]
         elif top is None:
