@@ -63,6 +63,15 @@ class Chart(NamedTuple):
         entities, groups = self.pairs()
         return np.split(entities[np.argsort(groups, kind="stable")], np.cumsum(self.sizes))[:-1]
 
+    def likeness(self) -> Array:
+        """For each two groups, the members they share over their mean size."""
+        held = np.arange(self.memberships.shape[1]) < self.counts[:, None]
+        shared = [
+            np.bincount(self.memberships[members][held[members]], minlength=len(self.sizes))
+            for members in self.groups()
+        ]
+        return 2 * np.array(shared) / np.add.outer(self.sizes, self.sizes).clip(1)
+
 
 @view
 def groups_of(chart: Chart, entity: int) -> Array:

@@ -1,6 +1,7 @@
 """The default fit: k-groups, with rounds that sow new groups and weed out those that do not pay."""
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ FIRST_SAMPLE = 20_000  # links; a larger log is searched on growing samples
 SWEEPS = 6
 LARGEST_SEED = 30
 THRIFT = 0.15  # a further group must add this share of what the average group does
+ALIKE = 1 / 3  # the likeness from which two groups may be pieces of one
 ROUGH_PATIENCE = 4  # for the search that tells whether activity is even
 
 
@@ -77,6 +79,21 @@ class Search(NamedTuple):
             failures = 0 if gain > 1 + 1e-3 * abs(best.score) else failures + 1
             best = found if gain > 0 else best
             sown = max(3, len(groups) // 4, 3 * (len(best.solution.groups) - len(groups)))
+        return best if self.wanted else self._mend(best)
+
+    def _mend(self, best: Trial) -> Trial:
+        """Merge groups while that pays. Weeding cannot mend a split group, since each piece has a use."""
+        while len(groups := best.solution.groups) > 1:
+            likeness = best.fit.chart.likeness()
+            # All that are like one of the closest pair, since a merger of just two may not pay.
+            pieces = likeness[np.triu(likeness, 1).max(axis=1).argmax()] >= ALIKE
+            if pieces.sum() < 2:
+                break
+            whole = np.unique(np.concatenate([*compress(groups, pieces)]))
+            found = self._try(best.solution._replace(groups=[*compress(groups, ~pieces), whole]))
+            if found.score <= best.score:
+                break
+            best = found
         return best
 
     def _try(self, solution: Solution) -> Trial:

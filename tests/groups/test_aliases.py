@@ -53,7 +53,7 @@ def test_scores_and_explanations_match_a_plain_calculation(events, finder):
 
 def test_the_papers_ranking_lists_strangers_in_the_smallest_groups_first():
     groups = [planted(1, 20)[0], {f"p{number}" for number in range(50, 80)}]
-    finder, events = GroupFinder(groups=2, follow=False), links(groups, 300, pi=0, pr=0)
+    finder, events = GroupFinder(follow=False), links(groups, 300, pi=0, pr=0)
     finder.learn_many(events)
     met = {pair for event in events for pair in combinations(sorted(event["entities"]), 2)}
     found = sorted(found_by(finder).values(), key=len)

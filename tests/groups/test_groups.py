@@ -27,6 +27,13 @@ def test_overlapping_groups_are_found_and_counted(seed):
     assert (len(found), mistakes(found, GROUPS)) == (4, 0)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 6])
+def test_groups_with_few_clean_links_are_not_left_in_pieces(seed):
+    groups = [{f"p{number}" for number in numbers} for numbers in (range(20), range(50, 80))]
+    found = found_by(fitted(links(groups, 300, pi=0, pr=0, seed=seed)))
+    assert (len(found), mistakes(found, groups)) == (2, 0)
+
+
 def test_noise_has_no_groups():
     assert fitted(links(GROUPS, 1000, pi=1)).groups() == []
 
