@@ -18,6 +18,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from asound_agents.waiting import patiently
+from asound_stream.errors import AsoundError
 from asound_stream.store.broker import TIMEOUT, Kafka
 from asound_stream.store.errors import Unavailable
 from asound_stream.store.journal import Message
@@ -149,8 +150,21 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
 
     async def on_start(self) -> None:
         await patiently(self._connect)
+        self.add_future(self._take_group_errors())
+
+    async def _take_group_errors(self) -> None:
+        """After an error, the client stays out of its group until it is polled, which a standby never is."""
+        while not self.should_stop:
+            await asyncio.sleep(1)
+            try:
+                with suppress(Unavailable), self.app.kafka.errors():
+                    self._ensure_consumer()._coordinator.check_errors()
+            except AsoundError as error:
+                asyncio.run_coroutine_threadsafe(self.app.crash(error), self.parent_loop)
+                return
 
     async def _connect(self) -> None:
+        await self.app.kafka.reach()
         self._consumer = AIOKafkaConsumer(
             **self.app.kafka.client_options(),
             group_id=self.app.conf.id,
@@ -163,6 +177,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             max_partition_fetch_bytes=FETCH_BYTES,
             session_timeout_ms=SESSION_TIMEOUT * 1000,
             heartbeat_interval_ms=500,
+            max_poll_interval_ms=10**15,  # or a standby, which never polls, leaves after five minutes
         )
         with self.app.kafka.errors():
             await self._consumer.start()
@@ -192,7 +207,9 @@ class Consumer(driver.Consumer):
         starts = {TopicPartition(*place): cursors[place.partition].fetched for place in places}
         try:
             fetched = await self.app._in_consumer_thread(lambda client: fetch_from(client, starts, timeout))
-        except (Unavailable, *MOVED):
+        except (Unavailable, errors.KafkaError) as error:
+            if not (isinstance(error, (Unavailable, *MOVED)) or error.retriable):
+                raise
             self.app.rewind()
             return {}
         records = {}

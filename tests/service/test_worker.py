@@ -17,6 +17,11 @@ CHECKPOINT = b'{"checkpoint": true}'
 WINDOW = ("--window", "60s")
 # Kafka's least, which is also how long the mock takes to rebalance.
 QUICK_FAILOVER = "import asound_agents.transport as transport; transport.SESSION_TIMEOUT = 6"
+IDLE_FOR_A_YEAR = (
+    "from aiokafka.consumer.subscription_state import SubscriptionState as state\n"
+    "assert state.fetcher_idle_time\n"
+    "state.fetcher_idle_time = 365 * 86_400"
+)
 
 
 @pytest.fixture
@@ -107,7 +112,7 @@ def test_a_standby_takes_over_from_a_frozen_worker_which_then_changes_nothing(sy
     first = system.start_worker(*WINDOW)
     system.publish(LINES[:2000])
     system.wait_for_events(2000)
-    standby = system.start_worker(*WINDOW)
+    standby = system.start_worker(*WINDOW, prelude=IDLE_FOR_A_YEAR)
     system.wait_until(lambda: standby.get("/readyz")[0] == 200)
     assert standby.metrics()["asound_scoring"] == 0
 
