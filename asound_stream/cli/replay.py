@@ -84,7 +84,7 @@ def replay(
             note(line)
     if notifier:
         notifier.finish()
-        note(f"{notifier.sent:,} notifications delivered to {notifier.shown}.")
+        note(f"Notifications delivered to {notifier.shown}: {notifier.sent:,}.")
 
 
 def start_report(path: Path, files: tuple[str, ...]) -> "Report":
