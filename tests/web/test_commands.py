@@ -3,15 +3,18 @@ import json
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 
 import networkx
 import pytest
+from fakeredis import TcpFakeServer
 
+from asound_stream.store.database import Database
 from tests.receivers import copies, lines
 from tests.test_commands import asound
-from tests.web.served import EVENTS, MARKUP, Client
+from tests.web.served import EVENTS, MARKUP, Client, System
 
 
 @pytest.fixture
@@ -52,6 +55,21 @@ def test_serve_answers_while_it_reads_and_stops_with_a_stream_open():
         assert api("rings")["total"] == 3
         stream = api.open("/api/alerts/stream")
     stream.close()
+
+
+def test_serve_follows_a_live_system_and_trusts_destinations_when_told():
+    with TcpFakeServer(("127.0.0.1", 0)) as store:
+        store.daemon_threads, url = True, f"redis://127.0.0.1:{store.server_address[1]}"
+        threading.Thread(target=store.serve_forever, daemon=True).start()
+        system = System()
+        system.database = Database(url, "asound")
+        system.score([])
+        with running("serve", "--redis", url, "--trust-destinations") as (_, api):
+            assert api("rings")["total"] == 2
+            system.score(copies("new", "di", "ed"))
+            eventually(lambda: api("rings")["total"] == 3)
+            assert api("subscriptions", "POST", {"url": api.url}, status=201)["subscription"]["trusted"]
+        store.shutdown()
 
 
 def test_the_demo_streams_into_the_console():
