@@ -5,37 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, step, wide
+from asound_stream.index.jit import Array, Record, step
 from asound_stream.index.lists import items_of
 from asound_stream.index.matching import match_stints
-from asound_stream.index.stints import DATED, Index, count_between, degree_of, is_at, is_open, seek
+from asound_stream.index.stints import DATED, Index, degree_of, is_at, is_open, seek
+from asound_stream.models.following import FOLLOWS, following_ratio
 from asound_stream.models.lockstep import fit_to_a_copy
-from asound_stream.models.transitions import (
-    DAY,
-    MOVE,
-    Period,
-    always,
-    count_movers,
-    estimate,
-    list_people,
-    time_bin,
-    transition,
-    was_there,
-)
+from asound_stream.models.transitions import DAY, MOVE, always, estimate, list_people, time_bin, transition
 from asound_stream.scoring.model import Family, Lead, Model, Term, rounded
 from asound_stream.scoring.scan import prefix_scan
 from asound_stream.scoring.scratch import Scratch
 
 NAMES = ("career", "prob", "prob-timebins", "prob-notime", "jobs", "years")
 CAREER, PROB, PROB_TIMEBINS, PROB_NOTIME, JOBS, YEARS = range(len(NAMES))
-
-FOLLOWS = 0.5  # a tied entity shares this much of its career
-TOGETHER = 90 * DAY  # starts this close are joining together
-JOINS_TOGETHER = 0.8  # a tied pair does, at this share of the jobs that it shares
-BY_CHANCE_TOGETHER, BY_CHANCE_APART = 0.15, 0.5  # of two colleagues who go to the same next job
-UNSEEN_PATH = 0.1  # imagined movers, because a small office's usual paths may not have shown yet
-UNSEEN_PURCHASE = 0.2  # the chance of a purchase when only the pair was there to be bought
-TRIBE_MATES = 4  # up to this many others can move with a pair without making the move ordinary
 
 
 class Careers(NamedTuple):
@@ -99,7 +81,7 @@ def _weigh(
     for i in range(count):
         job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
         if model.method == CAREER:
-            weight = _career(index, a, b, job, before, exactly and i > 0, scratch)
+            weight = following_ratio(index, a, b, job, before, exactly and i > 0, scratch)
         elif model.method == JOBS:
             weight = 1.0
         elif model.method == YEARS:
@@ -144,47 +126,6 @@ def _overlap(index: Index, a: int, b: int, job: Record, now: int) -> int:
             total += min(ours.last, theirs.last, now) - max(ours.start, theirs.start)
             position += 1
     return total
-
-
-@step
-def _career(
-    index: Index, a: int, b: int, job: Record, before: Record, is_move: bool, scratch: Scratch
-) -> float:
-    """The log ratio for one shared job: the chance that a tie brought them there, over that of all else."""
-    ours, theirs = items_of(index.histories, a), items_of(index.histories, b)
-    together = abs(ours[job.position_a].start - theirs[job.position_b].start) <= TOGETHER
-    intake = Period(wide(job.affiliation), job.start - TOGETHER, job.start + TOGETHER)
-    company = list_people(index, intake, True, scratch) if together else job.crowd
-    chance = max(len(ours), len(theirs)) * (company - 1) / index.totals[0].stints
-    if is_move:
-        movers = 0
-        if together:
-            left = min(ours[before.position_a].last, theirs[before.position_b].last, job.start)
-            office = Period(wide(before.affiliation), left - 2 * TOGETHER, left)
-            for entity in scratch.listed[:company]:
-                movers += entity != a and entity != b and was_there(index, wide(entity), office)
-            chance += _chance_of_moving_along(
-                movers, count_between(index, office.affiliation, left, left) - 2
-            )
-        others = (
-            count_movers(index, always(before.affiliation), always(job.affiliation), False, scratch)
-            - 2
-            - movers
-        )
-        usual = (others + UNSEEN_PATH) / (index.members.heads[before.affiliation].length - 1)
-        chance += usual * (BY_CHANCE_TOGETHER if together else BY_CHANCE_APART)
-    return math.log(
-        1 - FOLLOWS + FOLLOWS * (JOINS_TOGETHER if together else 1 - JOINS_TOGETHER) / min(chance, 1.0)
-    )
-
-
-@step
-def _chance_of_moving_along(movers: int, colleagues: int) -> float:
-    """How likely anyone in the office was to make this move, given that `movers` of the others made it."""
-    stayers = max(colleagues - movers, 0)
-    if stayers <= movers / 4:  # it was bought whole
-        return (movers + UNSEEN_PURCHASE) / (movers + 1)
-    return max(movers - TRIBE_MATES, 0) / (movers + stayers)
 
 
 class CareerFamily(Family):

@@ -9,39 +9,21 @@ from msgspec.structs import astuple, replace
 from river.stats import Var
 
 from asound_stream.events.schema import Kind
-from asound_stream.index.jit import Array, Record, kernel
-from asound_stream.index.names import UNKNOWN
-from asound_stream.index.stints import MEASURED, Index
+from asound_stream.index.jit import Array, Record
+from asound_stream.index.stints import MEASURED
 from asound_stream.models.gaussian import (
-    FAR_OUT,
     RIVALS,
     Gaussian,
     cautious,
     forgiving,
     formula_of,
-    nearest,
     remoteness,
-    scores_in,
     standardised,
 )
-from asound_stream.models.mixture import (
-    ROUNDS,
-    discount_for,
-    fit_best_matches,
-    responsibilities,
-    sample_of,
-    tied_share,
-)
+from asound_stream.models.mixture import discount_for, fit_best_matches
 from asound_stream.models.neighbours import Formula, Records, Tree
-from asound_stream.scoring.calibration import PRIOR
+from asound_stream.models.spreads import FIRST_GUESSES, bunching_of, estimate_t
 from asound_stream.scoring.model import Family, Feature, Learned
-from asound_stream.scoring.scratch import Scratch, spread
-from asound_stream.scoring.search import ANY
-
-NEIGHBOURS = 8
-FIRST_GUESSES = (0.02, 0.1, 0.3)
-SMALLEST_T, LARGEST_T = 0.001, 0.7  # at 1 / sqrt(2) tied records are no closer than any two (3.4.3)
-IMAGINED_PAIRS = 3  # at the features' typical t, so that a few equal values do not send one t to zero
 
 
 class FeatureFamily(Family):
@@ -94,63 +76,30 @@ class FeatureFamily(Family):
         for feature, value in zip(rows["affiliation"].tolist(), _values(rows).tolist(), strict=True):
             self._moments[feature].update(value)
 
-    def _learn(self, rows: Array) -> Learned:
+    def _phi(self, rows: Array) -> dict[str, Feature]:
+        """The features that vary, by name."""
         if sum(moments.n for moments in self._moments.values()) != len(rows):
             # Some were replaced or erased. Taking an outlier back out would leave mostly rounding error.
             self._moments.clear()
             self._observe(rows)
-        numbers = np.array(
-            [number for number, moments in self._moments.items() if moments.get() > 0], np.int64
-        )
-        named = sorted(
-            zip(self.population.affiliations.ids(numbers).to_pylist(), numbers.tolist(), strict=True)
-        )
-        phi = {
-            name: Feature(
-                self._moments[number].mean.get(), math.sqrt(self._moments[number].get()), FIRST_GUESSES[1]
-            )
-            for name, number in named
-        }
-        guess = Learned(features=phi)
-        means, deviations, _, _ = _parameters(guess)
+        names = self.population.affiliations.ids(np.fromiter(self._moments, np.int64)).to_pylist()
+        named = dict(zip(names, self._moments.values(), strict=True))
+        t = self.settings.similarity or FIRST_GUESSES[1]
+        varying = sorted(name for name in names if named[name].get() > 0)
+        return {name: Feature(named[name].mean.get(), math.sqrt(named[name].get()), t) for name in varying}
+
+    def _learn(self, rows: Array) -> Learned:
+        guess = Learned(features=self._phi(rows))
+        means, deviations, ts, _ = _parameters(guess)
         records = _records(self._columns(guess), means, deviations, rows)
-        given = self.settings.similarity
-        ts: list[Any] = (
-            self._estimate(guess, rows, records).tolist() if phi and not given else [given] * len(phi)
-        )
-        fitted = zip(phi, ts, records.points.T, strict=True)
-        return Learned(
-            features={
-                name: replace(phi[name], t=t, bunching=_bunching(column, t)) for name, t, column in fitted
-            }
-        )
-
-    def _estimate(self, guess: Learned, rows: Array, records: Records) -> Array:
-        """EM for t, over a sample of entities and their nearest records."""
-        index, model = self.population.index, self._model_of(guess, rows)
-        points = np.full((len(index.degrees) + 1, len(model.means)), np.nan)  # the last stands for nobody
-        points[records.entities] = records.points
-        sample = sample_of(self.population)
-        neighbours, scores = (
-            np.full((len(sample), NEIGHBOURS + 1), UNKNOWN, np.int32),
-            np.zeros((len(sample), NEIGHBOURS + 1)),
-        )
-        spread(
-            index,
-            np.arange(len(sample)),
-            lambda places, scratch: _neighbours(model, index, sample, places, neighbours, scores, scratch),
-        )
-        # Which of the equal last were found is arbitrary, so they go; the rest are put in a fixed order.
-        is_last = (scores == scores.min(axis=1, keepdims=True)) & (neighbours[:, -1:] != UNKNOWN)
-        neighbours[is_last] = UNKNOWN
-        digests = np.append(self.population.entities.digests, np.uint64(0))
-        neighbours = np.take_along_axis(neighbours, digests[neighbours].argsort(axis=1), axis=1)
-
-        ours, theirs = points[sample, None], points[neighbours]
-        pairs = Pairs(ours, theirs, index.entity_count)
-        least = np.clip([_resolution(column) / 2 for column in records.points.T], SMALLEST_T, LARGEST_T)
-        fits = [pairs.fit(np.maximum(first, least), least) for first in FIRST_GUESSES]
-        return max(fits, key=lambda fit: round(fit[0], 3))[1].round(6)
+        if guess.features and not self.settings.similarity:
+            ts = estimate_t(self.population, self._model_of(guess, rows), records)
+        features = {}
+        for (name, feature), t, column in zip(
+            guess.features.items(), ts.tolist(), records.points.T, strict=True
+        ):
+            features[name] = replace(feature, t=t, bunching=bunching_of(column, t))
+        return Learned(features=features)
 
     def _columns(self, learned: Learned) -> Array:
         numbers = self.population.affiliations.find(list(learned.features), Kind.FEATURES)
@@ -165,32 +114,6 @@ class FeatureFamily(Family):
         return Gaussian(
             formula, remoteness(t), tree, columns, means, deviations, RIVALS, discount_for(learned.tied)
         )
-
-
-class Pairs:
-    """Each of a sample of records beside its nearest ones."""
-
-    def __init__(self, ours: Array, theirs: Array, entities: int) -> None:
-        self.shared, self.entities = ~np.isnan(ours + theirs), entities
-        self.spreads = np.nan_to_num((ours - theirs) / 2) ** 2
-        self.rarities = np.minimum(np.nan_to_num((ours + theirs) / 2) ** 2, FAR_OUT**2).sum(axis=2)
-
-    def fit(self, t: Array, least: Array) -> tuple[float, Array]:
-        """The log likelihood and t, from a first guess at t."""
-        tied, counts = math.exp(PRIOR), self.shared.astype(float)
-        for _ in range(ROUNDS):
-            formula = formula_of("gaussian", t)
-            ratios = (
-                counts @ formula.constants + formula.rarity * self.rarities - self.spreads @ formula.distances
-            )
-            weights, likelihood = responsibilities(
-                np.where(self.shared.any(axis=2), ratios, -np.inf), tied, self.entities
-            )
-            tied = tied_share(weights, len(weights))
-            sums, sizes = (np.tensordot(weights, each, 2) for each in (self.spreads, counts))
-            typical = np.exp(np.log(t**2).mean())
-            t = np.sqrt((sums + IMAGINED_PAIRS * typical) / (sizes + IMAGINED_PAIRS)).clip(least, LARGEST_T)
-        return likelihood, t
 
 
 def _parameters(learned: Learned) -> Array:
@@ -211,31 +134,3 @@ def _records(columns: Array, means: Array, deviations: Array, rows: Array) -> Re
 
 def _stretch(formula: Formula) -> Array:
     return np.sqrt(np.abs(formula.distances) + 1)
-
-
-def _bunching(column: Array, t: float) -> float:
-    values = np.sort(column[~np.isnan(column)])
-    near = (values.searchsorted(values + 2 * t, "right") - np.arange(len(values)) - 1).sum()
-    return round(max(float(near) / math.comb(len(values), 2) / math.erf(t), 1.0), 6)
-
-
-def _resolution(column: Array) -> float:
-    """The step of a coarse scale, on which equal values are no surprise; nearly 0 for a fine one."""
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    steps = np.diff(values)[np.minimum(counts[1:], counts[:-1]) > 1]
-    return float(np.median(steps)) if counts[counts > 1].sum() > counts.sum() / 2 and len(steps) else 0.0
-
-
-@kernel
-def _neighbours(
-    model: Gaussian,
-    index: Index,
-    sample: Array,
-    places: Array,
-    neighbours: Array,
-    scores: Array,
-    scratch: Scratch,
-) -> None:
-    for place in places:
-        for i in range(nearest(model, index, sample[place], ANY, neighbours[place], scratch)):
-            scores[place, i] = scores_in(model, scratch)[i]

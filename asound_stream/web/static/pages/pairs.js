@@ -54,7 +54,7 @@ function summary(explanation, entities, shared, hasStints) {
 
 function rarity(share) {
   if (share >= 0.05) return `${Math.round(100 * share)}%`;
-  return share > 1e-6 ? `1 in ${count(Number((1 / share).toPrecision(2)))}` : "<1 in a million";
+  return share > 1e-4 ? `1 in ${count(Number((1 / share).toPrecision(2)))}` : "<1 in 10,000";
 }
 
 function evidence({ parts, score, scorer }, shared) {
