@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from asound_stream.errors import BadInput
 from asound_stream.events import Batch, Kind
@@ -46,7 +46,7 @@ def read(
         batches = read_file(path, layout, gate, advance)
         for batch in batches if layout.time_format else _doubt_first_times(name_of(path), batches):
             if settings.scorer is None and gate.scorer:  # refuse a setting that the default has no use for
-                settings = Settings(**asdict(settings) | {"scorer": gate.scorer})
+                settings = replace(settings, scorer=gate.scorer)
             if batch.rejects and not skip_bad_rows:
                 first = batch.rejects[0]
                 if first.after:
