@@ -149,6 +149,20 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
     app: App
 
     async def on_start(self) -> None:
+        self._consumer = AIOKafkaConsumer(
+            **self.app.kafka.client_options(),
+            group_id=self.app.conf.id,
+            # Partitions go to members in order of their ids, so a newcomer stands by.
+            client_id=f"asound-{time.time_ns()}",
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            max_partition_fetch_bytes=FETCH_BYTES,
+            session_timeout_ms=SESSION_TIMEOUT * 1000,
+            heartbeat_interval_ms=500,
+            max_poll_interval_ms=10**15,  # or a standby, which never polls, leaves after five minutes
+        )
         await patiently(self._connect)
         self.add_future(self._take_group_errors())
 
@@ -165,22 +179,8 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
 
     async def _connect(self) -> None:
         await self.app.kafka.reach()
-        self._consumer = AIOKafkaConsumer(
-            **self.app.kafka.client_options(),
-            group_id=self.app.conf.id,
-            # Partitions go to members in order of their ids, so a newcomer stands by.
-            client_id=f"asound-{time.time_ns()}",
-            enable_auto_commit=False,
-            auto_offset_reset="none",
-            isolation_level="read_committed",
-            fetch_max_wait_ms=100,
-            max_partition_fetch_bytes=FETCH_BYTES,
-            session_timeout_ms=SESSION_TIMEOUT * 1000,
-            heartbeat_interval_ms=500,
-            max_poll_interval_ms=10**15,  # or a standby, which never polls, leaves after five minutes
-        )
         with self.app.kafka.errors():
-            await self._consumer.start()
+            await self._ensure_consumer().start()
 
 
 class Consumer(driver.Consumer):
