@@ -161,6 +161,8 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             max_partition_fetch_bytes=FETCH_BYTES,
             session_timeout_ms=SESSION_TIMEOUT * 1000,
             heartbeat_interval_ms=500,
+            # Metadata from a broker that is starting may lack the topic, and a standby asks for no more.
+            metadata_max_age_ms=3000,
             max_poll_interval_ms=10**15,  # or a standby, which never polls, leaves after five minutes
         )
         await patiently(self._connect)

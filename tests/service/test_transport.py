@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 from asound_agents.transport import App
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from asound_stream.store.broker import Kafka
 
@@ -32,6 +33,11 @@ class Recorder:
             self.app.rewind()
 
 
+class Silent:
+    async def resume(self, partition):
+        return 0
+
+
 def test_whole_fetches_come_in_order_from_the_chosen_offset_until_a_failure_stops_the_app(system):
     values = [None if offset == 20 else b"\xff%999d" % offset for offset in range(3000)]
     system.publish(values)
@@ -48,3 +54,23 @@ def test_whole_fetches_come_in_order_from_the_chosen_offset_until_a_failure_stop
     assert asyncio.run(consume()) is None
     assert [each.value for fetch in recorder.fetches for each in fetch.messages] == values[10:] + values[5:]
     assert len(recorder.fetches) < 100
+
+
+@pytest.mark.parametrize("system", ["real"], indirect=True)
+def test_a_member_that_reads_nothing_still_learns_of_partitions(system):
+    """With the client's default, a standby that joined on stale metadata waits five minutes to take over."""
+    topic, admin = f"{system.namespace}.events", AdminClient({"bootstrap.servers": system.kafka})
+    system.create_topic("events")
+
+    async def stand_by():
+        app = App(system.namespace, topic, Kafka(system.kafka), Silent(), only_partition=1)
+        await app.start()
+        while not app.joined:
+            await asyncio.sleep(0.1)
+        assert app.partitions() == set()
+        admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
+        while app.partitions() != {1}:
+            await asyncio.sleep(0.1)
+        await app.stop()
+
+    asyncio.run(asyncio.wait_for(stand_by(), 120))
