@@ -50,7 +50,8 @@ def saved(folder, world, size):
     else:
         names = [name for name, _ in events["features"][0].as_py()]
         columns = {"entity": events["entity"]} | {
-            name: pc.map_lookup(events["features"], name, "first") for name in names
+            name: pc.map_lookup(events["features"], pa.scalar(name, pa.large_string()), "first")
+            for name in names
         }
         flags = ["--features", ",".join(names)]
     pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
