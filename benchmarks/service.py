@@ -11,6 +11,7 @@ from tests.service.system import System
 
 CHECKPOINT = b'{"checkpoint": true}'
 WINDOW = ("--window", "60s")
+PACKED = 1000  # events in a message
 
 
 @contextmanager
@@ -24,10 +25,14 @@ def service(partitions=1):
     shutil.rmtree(logs)
 
 
+def packed(events):
+    for start in range(0, len(events), 100 * PACKED):
+        lines = to_json_lines(events.slice(start, 100 * PACKED))
+        yield from (b"\n".join(lines[at : at + PACKED]) for at in range(0, len(lines), PACKED))
+
+
 def send(system, events):
-    for start in range(0, len(events), 100_000):
-        lines = to_json_lines(events.slice(start, 100_000))
-        system.publish(b"\n".join(lines[at : at + 1000]) for at in range(0, len(lines), 1000))
+    system.publish(packed(events))
 
 
 def megabytes(worker):

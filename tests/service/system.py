@@ -23,7 +23,7 @@ def eventually(condition, seconds=240):
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s")
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 
@@ -153,8 +153,11 @@ class System:
             deleted.result()
 
     def publish(self, values, partition=0, name="events"):
-        for value in values:
-            self.producer.produce(f"{self.namespace}.{name}", value, partition=partition)
+        topic = f"{self.namespace}.{name}"
+        for count, value in enumerate(values, 1):
+            self.producer.produce(topic, value, partition=partition)
+            if count % 50_000 == 0:  # its queue holds twice that
+                self.producer.flush(120)
         assert self.producer.flush(120) == 0
 
     def read_topic(self, name):
