@@ -1,6 +1,7 @@
 """What columns of ids, times and numbers have in common."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from asound_stream.errors import BadInput
 Faults = dict[int, str]  # for each bad row, the first thing found wrong with it
 
 NO_VALUE = frozenset({"", "null", "none", "na", "n/a", "#n/a", "<na>", "nan", "nat", r"\n", "-"})
+SHARED_NULLS = 1 << 17  # rows; more than a block of a file holds
 
 
 def is_missing(value: Any) -> bool:
@@ -23,8 +25,33 @@ def is_missing(value: Any) -> bool:
     )
 
 
+def nulls(size: int, kind: pa.DataType) -> pa.Array:
+    """Most columns of most events are null, and would take as much memory as the rest unless shared."""
+    return _shared_nulls(kind).slice(0, size) if size <= SHARED_NULLS else pa.nulls(size, kind)
+
+
+@cache
+def _shared_nulls(kind: pa.DataType) -> pa.Array:
+    return pa.nulls(SHARED_NULLS, kind)
+
+
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_made_of(text: pa.LargeStringArray, first: str, last: str) -> bool:
+    """Whether every character is in this range of ASCII. It takes a fraction of the time of any kernel."""
+    _, offsets, data = text.buffers()
+    if not len(text) or not data:
+        return True
+    start, end = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
+    codes = np.frombuffer(data, np.uint8)[start:end]
+    return bool(codes.min(initial=255) >= ord(first) and codes.max(initial=0) <= ord(last))
+
+
+def has_no_spaces(text: pa.LargeStringArray) -> bool:
+    """True only for printable ASCII."""
+    return is_made_of(text, "!", "~")
 
 
 def without_words(column: pa.Array, words: Iterable[str]) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asound_stream.errors import BadInput
-from asound_stream.events.cells import Faults, convert_each, is_missing, is_text
+from asound_stream.events.cells import Faults, convert_each, has_no_spaces, is_missing, is_text
 from asound_stream.events.limits import LONGEST_ID
 
 
@@ -48,7 +48,10 @@ def parse_ids(column: pa.Array, field: str, faults: Faults) -> pa.Array:
     if is_text(column.type):
         text = column.cast(pa.large_string())
         sizes = pc.binary_length(text)
-        if (pc.max(sizes).as_py() or 0) <= LONGEST_ID:
+        shortest, longest = pc.min_max(sizes).as_py().values()
+        if (longest or 0) <= LONGEST_ID:
+            if shortest and has_no_spaces(text):
+                return text
             blank = pc.or_(pc.equal(sizes, 0), pc.utf8_is_space(text))
             return pc.if_else(blank, None, text) if blank.true_count else text
     values = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from asound_stream.errors import BadInput
 from asound_stream.events.attributes import parse_attributes
-from asound_stream.events.cells import is_missing
+from asound_stream.events.cells import is_missing, nulls
 from asound_stream.events.features import parse_features
 from asound_stream.events.ids import parse_id
 from asound_stream.events.layout import USUAL, Layout
@@ -48,7 +48,7 @@ def table_from_columns(first: list[pa.Array], **named: pa.Array) -> pa.Table:
     """Events from their first columns and any later ones by name. The rest are null."""
     given = dict(zip(EVENTS.names, first, strict=False)) | named
     size = len(first[0])
-    columns = [given[field.name] if field.name in given else pa.nulls(size, field.type) for field in EVENTS]
+    columns = [given[field.name] if field.name in given else nulls(size, field.type) for field in EVENTS]
     return pa.Table.from_arrays(columns, schema=EVENTS)
 
 

@@ -1,12 +1,13 @@
 """The start and end of a dated stint. `parse_span` is the rule, and `parse_spans` its fast form."""
 
+from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from asound_stream.errors import BadInput
-from asound_stream.events.cells import NO_VALUE, Faults, blame, without_words
+from asound_stream.events.cells import NO_VALUE, Faults, blame
 from asound_stream.events.layout import TimeFormat
 from asound_stream.events.times import parse_time, parse_times
 from asound_stream.settings import SECOND
@@ -41,7 +42,8 @@ def parse_spans(
     """Only the `wanted` rows must have a start."""
     start = parse_times(starts, time_format, faults, "start")
     blame(pc.and_(start.is_null(), wanted), NO_START, faults)
-    end = parse_times(without_words(ends, OPEN_WORDS), time_format, faults, "end")
-    end = pc.if_else(pc.or_(pc.greater_equal(end, NEVER), pc.is_in(end, pa.array(NEVER_AS_EPOCH))), None, end)
+    end = parse_times(ends, time_format, faults, "end", OPEN_WORDS)
+    is_open = reduce(pc.or_, [pc.greater_equal(end, NEVER), *(pc.equal(end, day) for day in NEVER_AS_EPOCH)])
+    end = pc.if_else(is_open, None, end) if is_open.true_count else end
     blame(pc.less(end, start), BACKWARDS, faults)
     return start, end

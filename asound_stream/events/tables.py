@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from asound_stream.errors import BadInput
 from asound_stream.events import attributes, features
 from asound_stream.events.batch import Batch, Reject
-from asound_stream.events.cells import Faults, blame
+from asound_stream.events.cells import Faults, blame, nulls
 from asound_stream.events.ids import parse_ids
 from asound_stream.events.layout import Layout
 from asound_stream.events.records import NO_ENTITY, NO_TIME, table_from_columns
@@ -38,14 +38,23 @@ def check_table(cells: Cells, gate: Gate, layout: Layout, locate: Locate) -> Bat
         events, filled = _stints(entity, cells, layout, faults), "affiliation"
     else:
         events, filled = _affiliations(entity, cells, gate, layout, faults), "affiliation"
-    sound = events[filled].is_valid().to_numpy() & ~np.isin(source_rows, source_rows[list(faults)])
+    if not faults and not events[filled].null_count:
+        screening = screen(events, gate.scorer)
+        if not len(screening.unusable):
+            gate.scorer = screening.scorer
+            return Batch(events, [])
+    return _sift(events, events[filled].is_valid().to_numpy(), source_rows, faults, gate, locate)
+
+
+def _sift(
+    events: pa.Table, filled: np.ndarray, source_rows: np.ndarray, faults: Faults, gate: Gate, locate: Locate
+) -> Batch:
+    """Take out the blank events, and all those of a row that has a fault or that the scorer cannot use."""
+    sound = filled & ~np.isin(source_rows, source_rows[list(faults)])
     screening = screen(events.select(["kind"]).filter(sound), gate.scorer)
     gate.scorer = screening.scorer
     unusable = zip(np.flatnonzero(sound)[screening.unusable].tolist(), screening.unusable, strict=True)
     faults |= {row: screening.reason(position) for row, position in unusable}
-    if not faults and sound.all():
-        return Batch(events, [])
-
     reasons = {int(source_rows[row]): faults[row] for row in sorted(faults, reverse=True)}
     good = ~np.isin(source_rows, list(reasons))
     kept = good & sound
@@ -58,19 +67,19 @@ def check_table(cells: Cells, gate: Gate, layout: Layout, locate: Locate) -> Bat
 
 
 def _affiliations(entity: pa.Array, cells: Cells, gate: Gate, layout: Layout, faults: Faults) -> pa.Table:
-    absent = pa.nulls(len(entity), pa.large_string())
+    absent = nulls(len(entity), pa.large_string())
     affiliation, link = (
         parse_ids(cells[role], role, faults) if role in cells else absent for role in ("affiliation", "link")
     )
     is_link = link.is_valid()
-    link_type = absent
+    kind, link_type = _kinds(Kind.AFFILIATION, entity), absent
     if is_link.true_count:
         blame(pc.and_(is_link, affiliation.is_valid()), TWO_KINDS, faults)
+        kind = pc.if_else(is_link, _kinds(Kind.LINK, entity), kind)
         affiliation = pc.coalesce(link, affiliation)
         link_type = parse_ids(pc.if_else(is_link, cells.get("type", absent), None), "type", faults)
     time = _times(cells, affiliation, gate.needs_time, layout, faults)
-    kind = np.where(is_link.to_numpy(zero_copy_only=False), np.uint8(Kind.LINK), np.uint8(Kind.AFFILIATION))
-    return table_from_columns([pa.array(kind), entity, affiliation, time, link_type])
+    return table_from_columns([kind, entity, affiliation, time, link_type])
 
 
 def _stints(entity: pa.Array, cells: Cells, layout: Layout, faults: Faults) -> pa.Table:
@@ -93,7 +102,7 @@ def _attributes(entity: pa.Array, cells: Cells, layout: Layout, faults: Faults) 
 
 
 def _kinds(kind: Kind, entity: pa.Array) -> pa.Array:
-    return pa.array(np.full(len(entity), kind, np.uint8))
+    return pa.repeat(pa.scalar(int(kind), pa.uint8()), len(entity))
 
 
 def _times(cells: Cells, content: pa.Array, needs_time: bool, layout: Layout, faults: Faults) -> pa.Array:
@@ -106,7 +115,7 @@ def _times(cells: Cells, content: pa.Array, needs_time: bool, layout: Layout, fa
 def _where_filled(cells: Cells, role: str, content: pa.Array) -> pa.Array:
     """A row with no content is skipped, whatever its times."""
     if role not in cells:
-        return pa.nulls(len(content), pa.large_string())
+        return nulls(len(content), pa.large_string())
     return pc.if_else(content.is_valid(), cells[role], None) if content.null_count else cells[role]
 
 

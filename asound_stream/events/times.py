@@ -1,6 +1,7 @@
 """Times become microseconds since 1970 UTC. `parse_time` is the rule, and `parse_times` its fast form."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -13,7 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asound_stream.errors import BadInput
-from asound_stream.events.cells import Faults, blame, convert_each, is_missing, is_text
+from asound_stream.events.cells import (
+    Faults,
+    blame,
+    convert_each,
+    is_made_of,
+    is_missing,
+    is_text,
+    nulls,
+    without_words,
+)
 from asound_stream.events.dates import parse_written
 from asound_stream.events.layout import TimeFormat
 from asound_stream.settings import SECOND, UNITS
@@ -44,6 +54,7 @@ NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 ROUNDED = re.compile(r"\d(\.\d{1,5})?E\+\d\d")  # what a spreadsheet leaves of a long number
 GROUPED = re.compile(r"\d{1,3}([,.'\u2019\s])\d{3}(\1\d{3})+(?!\1)([.,]\d+)?|\d{4,},\d+")
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d(?:$|[:Z+-]))|\d{8}T")
+PLAIN_NUMBER = r"^-?\d{1,15}(\.\d+)?$"  # which a float holds
 LONGEST_TIME = 64
 
 
@@ -124,14 +135,20 @@ def _from_object(value: Any, time_format: TimeFormat | None) -> int | None:
 
 
 def parse_times(
-    column: pa.Array, time_format: TimeFormat | None, faults: Faults, field: str = "time"
+    column: pa.Array,
+    time_format: TimeFormat | None,
+    faults: Faults,
+    field: str = "time",
+    blank_words: Collection[str] = (),
 ) -> pa.Array:
     """`parse_time` for a column. A bad value becomes null, and is entered in `faults`."""
     if column.null_count == len(column):
-        return pa.nulls(len(column), pa.int64())
+        return nulls(len(column), pa.int64())
     if column.type in (pa.float16(), pa.float32()):
         raise BadInput(f"the {field} column holds 32-bit floats, which round an epoch by up to a minute")
     typed = _cast_text(column.cast(pa.large_string())) if is_text(column.type) else column
+    if blank_words and is_text(typed.type):
+        return parse_times(without_words(column, blank_words), time_format, faults, field)
     if pa.types.is_timestamp(typed.type) or pa.types.is_date(typed.type):
         return _from_timestamps(typed, faults)
     is_number = pa.types.is_integer(typed.type) or pa.types.is_floating(typed.type)
@@ -161,10 +178,10 @@ def refuse_dates_as_seconds(times: pa.ChunkedArray | pa.Array) -> None:
 
 def _cast_text(text: pa.Array) -> pa.Array:
     """Numbers or timestamps if every value is of one plain form, and otherwise the text."""
-    if pc.all(pc.ascii_is_decimal(text)).as_py():
+    if is_made_of(text, "0", "9"):
         candidates = [pa.int64()]
-    elif pc.all(pc.match_substring_regex(text, r"^-?\d{1,15}(\.\d+)?$")).as_py():
-        candidates = [pa.float64()]
+    elif NUMBER.fullmatch(next(filter(None, (cell.as_py() for cell in text)), "")):
+        candidates = [pa.float64()] if pc.all(pc.match_substring_regex(text, PLAIN_NUMBER)).as_py() else []
     else:
         candidates = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
     for candidate in candidates:
@@ -177,7 +194,9 @@ def _cast_text(text: pa.Array) -> pa.Array:
 def _from_epochs(column: pa.Array) -> pa.Array:
     """Raises ValueError unless all are in one unit."""
     numbers = column.cast(pa.int64()) if pa.types.is_integer(column.type) else column
-    extremes = pc.min_max(pc.abs_checked(numbers)).as_py()
+    extremes = pc.min_max(numbers).as_py()
+    if extremes["min"] < 0:
+        extremes = pc.min_max(pc.abs_checked(numbers)).as_py()
     for least, most, times, over in EPOCH_UNITS:
         if least <= extremes["min"] and extremes["max"] < most:
             scaled = pc.multiply(numbers, times)
@@ -195,7 +214,7 @@ def _from_timestamps(column: pa.Array, faults: Faults) -> pa.Array:
     size = {"s": SECOND, "ms": 1_000, "us": 1}[stamps.type.unit]
     outside = pc.or_(pc.less(ticks, EARLIEST // size), pc.greater(ticks, LATEST // size))
     blame(outside, "time is outside the years 1 to 9999", faults)
-    return pc.multiply(ticks, size)
+    return ticks if size == 1 else pc.multiply(ticks, size)
 
 
 def _floor_divide(numbers: pa.Array, divisor: int) -> pa.Array:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from asound_stream.errors import BadInput
 from asound_stream.events import features
 from asound_stream.events.batch import Batch, Reject
-from asound_stream.events.cells import Faults
+from asound_stream.events.cells import Faults, has_no_spaces
 from asound_stream.events.layout import Layout
 from asound_stream.events.limits import LINE_TOO_LONG, LONGEST_LINE
 from asound_stream.events.schema import EVENTS
@@ -19,7 +19,7 @@ from asound_stream.events.tables import Cells, Locate, check_table
 from asound_stream.events.times import ROUNDED
 from asound_stream.files.grammar import Grammar
 from asound_stream.files.header import Header, find_header
-from asound_stream.files.text import check_encoding, raw_bytes
+from asound_stream.files.text import check_encoding, count_lines, raw_bytes
 
 
 def read_delimited(
@@ -30,7 +30,7 @@ def read_delimited(
     number = header.line + 1
     for block in parser.grammar.whole_rows(blocks):
         yield parser.parse(block, number)
-        number += block.count("\n")
+        number += count_lines(block)
 
 
 class BlockParser:
@@ -49,7 +49,8 @@ class BlockParser:
             except (BadInput, pa.ArrowInvalid):
                 return self._parse_with_care(block, first_line)
             batch = self._check(cells, lambda row: ("", b""))
-            if not batch.rejects and not ("E+" in block and _rounded_ids(cells)):
+            may_be_rounded = "+" in block and "E+" in block  # one character is found far sooner
+            if not batch.rejects and not (may_be_rounded and _rounded_ids(cells)):
                 return batch
         return self._parse_with_care(block, first_line)
 
@@ -99,19 +100,27 @@ class BlockParser:
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(rows) + 2),
             pyarrow.csv.ParseOptions(delimiter=self.header.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
-                column_types=used, include_columns=list(used), null_values=[""], strings_can_be_null=True
+                column_types=used,
+                include_columns=list(used),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,  # we encoded it
             ),
         )
-        cells = {role: table[names[at]].combine_chunks() for role, at in self.header.roles.items()}
-        if b"\0" in rows:  # how fixed-width exports pad their cells
-            cells = {role: pc.ascii_rtrim(column, "\0") for role, column in cells.items()}
-        return {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
+        return {role: _unpadded(table[names[at]]) for role, at in self.header.roles.items()}
 
     def _check(self, cells: Cells, locate: Locate) -> Batch:
         return check_table(cells, self.gate, self.layout, locate)
 
     def _place(self, line: int) -> str:
         return f"{self.name} line {line}"
+
+
+def _unpadded(column: pa.ChunkedArray) -> pa.Array:
+    cells = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if has_no_spaces(cells):
+        return cells
+    return pc.utf8_trim_whitespace(pc.ascii_rtrim(cells, "\0"))  # fixed-width exports pad with NUL
 
 
 def _rounded_ids(cells: Cells) -> Faults:

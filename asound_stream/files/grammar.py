@@ -3,7 +3,10 @@
 import re
 from collections.abc import Generator, Iterator
 
+import numpy as np
+
 from asound_stream.events.limits import LONGEST_LINE
+from asound_stream.files.text import byte_codes
 
 QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
@@ -16,6 +19,7 @@ class Grammar:
 
     def __init__(self, separator: str) -> None:
         self.separator = separator
+        self.edges = f'{separator}\n"'.encode()
         between = re.escape(separator)
         # A cell is unquoted, or quoted whole, or (as in `"Weird Al" Yankovic`) quoted in part on one line.
         in_part = rf'"[^"\n]*+(?:""[^"\n]*+)*+"[^{between}\n]*+'
@@ -35,11 +39,23 @@ class Grammar:
             rest = yield from self._cut(rest + block, may_continue=True)
         yield from self._cut(rest, may_continue=False)
 
+    def _is_strictly_quoted(self, text: str) -> bool:
+        """Whether each quote opens a cell, closes one or is doubled. Far quicker than matching `rows`."""
+        if '"' not in text:
+            return True
+        codes = byte_codes(text)
+        quotes = np.flatnonzero(codes == ord('"'))
+        before, after = codes[quotes[::2] - 1], codes[quotes[1::2] + 1]  # -1 finds the last line's end
+        return len(quotes) % 2 == 0 and not np.append(before, after).tobytes().translate(None, self.edges)
+
     def _cut(self, text: str, may_continue: bool) -> Generator[str, None, str]:
+        if text and self._is_strictly_quoted(text):
+            yield text
+            return ""
         start = 0
         while start < len(text):
-            rows = self.rows.match(text, start) if text.find('"', start) >= 0 else None
-            end = rows.end() if rows else len(text)
+            rows = self.rows.match(text, start)
+            end = rows.end() if rows else start
             if end == start:
                 if may_continue and len(text) - start <= LONGEST_LINE and self.open_row.match(text, start):
                     break

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+import numpy as np
+
 from asound_stream.errors import BadInput
 from asound_stream.events.limits import LONGEST_LINE
 
@@ -23,14 +25,15 @@ def has_more(file: BinaryIO) -> bool:
 
 def chunks(stream: io.BufferedIOBase, more_is_ready: Callable[[], bool]) -> Iterator[bytes]:
     while first := stream.read1(BLOCK):
-        chunk = bytearray(first)
+        pieces, size = [first], len(first)
         deadline = time.monotonic() + LONGEST_WAIT
-        while len(chunk) < BLOCK and time.monotonic() < deadline and more_is_ready():
-            if not (piece := stream.read1(BLOCK - len(chunk))):
-                yield bytes(chunk)
+        while size < BLOCK and time.monotonic() < deadline and more_is_ready():
+            if not (piece := stream.read1(BLOCK - size)):
+                yield b"".join(pieces)
                 return  # a terminal reports its end only once
-            chunk += piece
-        yield bytes(chunk)
+            pieces.append(piece)
+            size += len(piece)
+        yield b"".join(pieces)
 
 
 def line_blocks(name: str, source: Iterator[bytes], encoding: str) -> Iterator[str]:
@@ -44,9 +47,10 @@ def line_blocks(name: str, source: Iterator[bytes], encoding: str) -> Iterator[s
         if skipping:
             _, line_end, text = text.partition("\n")
             skipping = not line_end
-        lines, line_end, rest = (rest + text).rpartition("\n")
-        if line_end:
-            yield lines + line_end
+        if end := text.rfind("\n") + 1:
+            yield rest + text[:end]
+            rest = ""
+        rest += text[end:]
         if len(rest) > LONGEST_LINE:
             yield rest + "\n"
             rest, skipping = "", True
@@ -73,6 +77,15 @@ def check_encoding(text: str, encoding: str) -> bytes:
 
 def wrong_encoding(encoding: str) -> str:
     return f"the text is not {encoding.upper()}; name its encoding with --encoding, such as cp1252 or utf-16"
+
+
+def count_lines(block: str) -> int:
+    """Several times as fast as `str.count`, and lets other threads run."""
+    return int(np.count_nonzero(byte_codes(block) == ord("\n")))
+
+
+def byte_codes(block: str) -> np.ndarray:
+    return np.frombuffer(block.encode(errors="surrogatepass"), np.uint8)
 
 
 def raw_bytes(line: str) -> bytes:

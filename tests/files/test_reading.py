@@ -58,6 +58,8 @@ SAME_LOG = {
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
     "bars": CLEAN.replace(",", "|"),
+    "all quoted": '"entity","affiliation","time"\n"Zoë","NA","1"\n"007","null","2"\n',
+    "no-break spaces": CLEAN.replace("null", "null\u00a0"),
     "padded": CLEAN.replace(",", " , "),
     "fixed width": CLEAN.replace("NA", "NA \0\0"),
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
