@@ -92,11 +92,15 @@ class Detector:
         self._monitor.firing = Firing(verdicts[degrees[pairs_in(verdicts)].all(axis=1)])
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Alert]:
-        return self.learn_events(from_record(event, self.settings))
+        events = from_record(event, self.settings)
+        self.progress.blank += not len(events)
+        return self.learn_events(events)
 
     def learn_many(self, frame: Any) -> list[Alert]:
         """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row stops them all."""
-        return self.learn_events(from_frame(frame, self.settings))
+        batch = from_frame(frame, self.settings)
+        self.progress.blank += batch.blank
+        return self.learn_events(batch.events)
 
     def learn_events(self, events: pa.Table) -> list[Alert]:
         """Learn from checked events. Batches of `until_checkpoint` rows are the quickest."""

@@ -33,6 +33,7 @@ class Progress(msgspec.Struct):
     applied: int = 0
     repeated: int = 0
     ignored: int = 0  # a part of `applied`
+    blank: int = 0  # rows with nothing in them, which `learn_one` and `learn_many` skipped
     checkpointed: int = 0  # the sequence at the last checkpoint
     due: int = FIRST_CHECKPOINT  # the sequence at the next
     calibration: Calibration = Calibration()

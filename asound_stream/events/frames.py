@@ -24,12 +24,12 @@ RECORD_FIELDS = {"entities", "forget", "checkpoint", "attributes", "features"}  
 SAMPLE = 100  # the first values of a column tell whether it holds numbers
 
 
-def from_frame(frame: Any, settings: Settings) -> pa.Table:
-    """Every row or none: the first bad row raises BadInput. Blank rows are left out."""
+def from_frame(frame: Any, settings: Settings) -> Batch:
+    """Every row or none: the first bad row raises BadInput. Blank rows are left out, and counted."""
     batch = check_frame(frame, settings)
     if batch.rejects:
         raise BadInput(str(batch.rejects[0]))
-    return batch.events
+    return batch
 
 
 def check_frame(frame: Any, settings: Settings) -> Batch:

@@ -30,9 +30,12 @@ NO_ENTITY = "the entity is missing or blank"
 NO_TIME = "the time is missing, and a window, a retention, --since or --until needs it"
 DATED_LINK = "a link has a time, not a start or an end; in a file, name its column with --time"
 
+STRUCTS = [pa.struct(list(EVENTS)[:width]) for width in range(len(EVENTS) + 1)]  # by the width of a row
+NULL_ROW = [pa.nulls(1, kind) for kind in EVENTS.types]
+
 
 def from_record(record: Mapping[str, Any], settings: Settings) -> pa.Table:
-    """One event's rows: none if it is blank, several for a link. Raises BadInput."""
+    """`rows_of` as a table, which takes many times as long to build as the event does to check."""
     return table_of(rows_of(record, settings.needs_time))
 
 
@@ -41,7 +44,9 @@ def table_of(rows: list[Row]) -> pa.Table:
     width = max(widths, default=1)
     if len(widths) > 1:
         rows = [row + (None,) * (width - len(row)) for row in rows]
-    return table_from_columns(pa.array(rows, pa.struct(list(EVENTS)[:width])).flatten())
+    columns = pa.array(rows, STRUCTS[width]).flatten()
+    absent = NULL_ROW[width:] if len(rows) == 1 else [nulls(len(rows), kind) for kind in EVENTS.types[width:]]
+    return pa.Table.from_arrays(columns + absent, schema=EVENTS)
 
 
 def table_from_columns(first: list[pa.Array], **named: pa.Array) -> pa.Table:
@@ -53,6 +58,7 @@ def table_from_columns(first: list[pa.Array], **named: pa.Array) -> pa.Table:
 
 
 def rows_of(record: Any, needs_time: bool, layout: Layout = USUAL) -> list[Row]:
+    """One event as plain values: no row if it is blank, several for a link. Raises BadInput."""
     time_format = layout.time_format
     if type(record) is not dict and not isinstance(record, Mapping):
         raise BadInput(f"an event is an object with named fields; got {brief(record)}")
@@ -84,7 +90,7 @@ def rows_of(record: Any, needs_time: bool, layout: Layout = USUAL) -> list[Row]:
             return [(STINT, entities[0], affiliation, start, None, None, end)]
     time = _time(record, needs_time, layout)
     if mark == "affiliation":
-        return [(AFFILIATION, entities[0], affiliation, time, None)]
+        return [(AFFILIATION, entities[0], affiliation, time)]
     link_type = parse_id(record.get("type"), "type")
     return [(LINK, entity, affiliation, time, link_type) for entity in entities]
 

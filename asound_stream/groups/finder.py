@@ -33,6 +33,7 @@ class Progress(msgspec.Struct):
     applied: int = 0
     repeated: int = 0  # counted at checkpoints
     ignored: int = 0  # a part of `applied`
+    blank: int = 0  # rows with nothing in them, which `learn_one` and `learn_many` skipped
     fresh: int = 0  # changes to the history since the last checkpoint
     due: int = FIRST_REFIT  # how many bring on the next
 
@@ -63,11 +64,15 @@ class GroupFinder:
         self._aliases: Aliases | None = None
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Change]:
-        return self.learn_events(from_record(event, self.settings))
+        events = from_record(event, self.settings)
+        self.progress.blank += not len(events)
+        return self.learn_events(events)
 
     def learn_many(self, frame: Any) -> list[Change]:
         """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row, and none is."""
-        return self.learn_events(from_frame(frame, self.settings))
+        batch = from_frame(frame, self.settings)
+        self.progress.blank += batch.blank
+        return self.learn_events(batch.events)
 
     def learn_attributes(self, frame: Any) -> list[Change]:
         """Learn from a table with an `entity` column. Every other column is an attribute."""

@@ -27,7 +27,7 @@ def test_values_become_text_and_need_no_time():
     events = from_record(ANN, WINDOWED)
     assert described(events) == {"ann": AS_TEXT}
     assert from_messages(to_json_lines(events), WINDOWED).events == events
-    assert from_frame(pd.DataFrame([ANN]), WINDOWED) == events
+    assert from_frame(pd.DataFrame([ANN]), WINDOWED).events == events
 
 
 @pytest.mark.parametrize("given", [{}, {" ": 1}, {"tags": [1]}, ["city"], dict.fromkeys(range(101))])

@@ -38,7 +38,9 @@ def test_the_numeric_columns_of_a_frame_are_features(library):
     batch = check_frame(make(COLUMNS | {"time": [1, 2, 3]}), PLAIN)
     assert (maps(batch.events), batch.rejects, batch.blank) == (EXPECTED, [], 1)
     assert from_messages(to_json_lines(batch.events), PLAIN).events == batch.events
-    assert maps(from_frame(make(COLUMNS | {"affiliation": [1, 2, 3]}), Settings("gaussian"))) == EXPECTED
+    assert (
+        maps(from_frame(make(COLUMNS | {"affiliation": [1, 2, 3]}), Settings("gaussian")).events) == EXPECTED
+    )
     with pytest.raises(BadInput, match="no column is named 'affiliation'"):
         from_frame(make(COLUMNS), Settings("lockstep"))
     with pytest.raises(BadInput, match="'z' holds numbers as text"):
@@ -48,7 +50,7 @@ def test_the_numeric_columns_of_a_frame_are_features(library):
 
 
 def test_a_pandas_column_of_mixed_types():
-    assert maps(from_frame(pd.DataFrame({"entity": ["a", 1], "x": [1, pd.NA]}), PLAIN)) == [[("x", 1)]]
+    assert maps(from_frame(pd.DataFrame({"entity": ["a", 1], "x": [1, pd.NA]}), PLAIN).events) == [[("x", 1)]]
     with pytest.raises(BadInput, match="row 1: feature 'x' must be a finite number; got 'tall'"):
         from_frame(pd.DataFrame({"entity": ["a", "b"], "x": [1, "tall"]}), PLAIN)
 

@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from asound_stream import BadInput
+from asound_stream import BadInput, Detector, GroupFinder
 from asound_stream.events import EVENTS, Kind, check_frame, from_frame, from_record
 from asound_stream.settings import Settings
 
@@ -47,7 +47,11 @@ def test_links_by_row_and_by_list(make):
     expected = [(Kind.LINK, name, "1", None, "call") for name in ("ann", "bo")]
     by_row = {"link": [1, 1], "entity": ["ann", "bo"], "type": ["call", "call"]}
     by_list = {"link": [1], "entities": [["ann", "bo", "ann"]], "type": ["call"]}
-    assert rows(from_frame(make(by_row), PLAIN)) == rows(from_frame(make(by_list), PLAIN)) == expected
+    assert (
+        rows(from_frame(make(by_row), PLAIN).events)
+        == rows(from_frame(make(by_list), PLAIN).events)
+        == expected
+    )
 
 
 @every_frame
@@ -59,7 +63,7 @@ def test_kinds_may_mix(make):
         "forget": [None, None, "ann", None],
         "checkpoint": [None, None, None, True],
     }
-    assert from_frame(make(columns), PLAIN)["kind"].to_pylist() == [0, 1, 3, 2]
+    assert from_frame(make(columns), PLAIN).events["kind"].to_pylist() == [0, 1, 3, 2]
 
 
 @every_frame
@@ -83,18 +87,18 @@ def test_a_bad_row_is_named(make, change, cause):
 
 @every_frame
 def test_no_rows(make):
-    assert rows(from_frame(make({"entity": [], "affiliation": [], "time": []}), WINDOWED)) == []
+    assert rows(from_frame(make({"entity": [], "affiliation": [], "time": []}), WINDOWED).events) == []
 
 
 def test_what_pandas_does_to_ids():
     frame = pd.DataFrame({"Entity": [1, "bo", 3], "affiliation": [5, 6, np.nan], "other": [{}, 1, "x"]})
-    assert [row[1:3] for row in rows(from_frame(frame, PLAIN))] == [("1", "5"), ("bo", "6")]
+    assert [row[1:3] for row in rows(from_frame(frame, PLAIN).events)] == [("1", "5"), ("bo", "6")]
 
 
 def test_categories():
     columns = {"entity": ["ann", "bo"], "affiliation": ["x", "x"]}
     for frame in (pd.DataFrame(columns, dtype="category"), pl.DataFrame(columns).cast(pl.Categorical)):
-        assert [row[1:3] for row in rows(from_frame(frame, PLAIN))] == [("ann", "x"), ("bo", "x")]
+        assert [row[1:3] for row in rows(from_frame(frame, PLAIN).events)] == [("ann", "x"), ("bo", "x")]
 
 
 def test_a_column_of_lists_gives_an_affiliation_for_each_item():
@@ -114,8 +118,8 @@ def test_floats_too_narrow_for_their_values_are_refused():
 
 
 def test_checked_events_keep_their_kinds():
-    events = from_frame([{"link": "l", "entities": ["a"]}, {"forget": "a"}], PLAIN)
-    assert rows(from_frame(events, PLAIN)) == [
+    events = from_frame([{"link": "l", "entities": ["a"]}, {"forget": "a"}], PLAIN).events
+    assert rows(from_frame(events, PLAIN).events) == [
         (Kind.LINK, "a", "l", None, None),
         (Kind.FORGET, "a", None, None, None),
     ]
@@ -136,3 +140,11 @@ def test_one_record():
     assert from_record({"link": "l", "entities": set("cab")}, PLAIN)["entity"].to_pylist() == ["a", "b", "c"]
     with pytest.raises(BadInput, match="not valid Unicode"):
         from_record(event | {"entity": "\ud800"}, PLAIN)
+
+
+@pytest.mark.parametrize("make_learner", [Detector, GroupFinder])
+def test_blank_rows_are_skipped_and_counted(make_learner):
+    learner = make_learner()
+    learner.learn_many(pd.DataFrame({"entity": ["a", "b", "c"], "affiliation": [None, "x", " "]}))
+    learner.learn_one({"entity": "d", "affiliation": ""})
+    assert (learner.progress.applied, learner.progress.blank) == (1, 3)

@@ -31,7 +31,7 @@ EVENTS = {
 )
 def test_tables_messages_and_files_agree(kinds, given, chosen, unusable, tmp_path):
     events = [EVENTS[kind] for kind in kinds.split()]
-    screening = screen(from_frame(events, Settings()), given)
+    screening = screen(from_frame(events, Settings()).events, given)
     assert (screening.scorer, screening.unusable.tolist()) == (chosen, unusable)
     reasons = [screening.reason(position) for position in unusable]
     assert all(chosen in reason for reason in reasons)

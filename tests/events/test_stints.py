@@ -51,7 +51,7 @@ def test_open_ends(end):
     expected = [(at(1960, 4, 1), None)]
     assert spans_in(f"{HEADER}a,x,1960-04-01,{end}\n") == expected
     event = {"entity": "a", "affiliation": "x", "start": "1960-04-01", "end": end}
-    assert spans(from_frame([event], PLAIN)) == expected
+    assert spans(from_frame([event], PLAIN).events) == expected
 
 
 @every_frame

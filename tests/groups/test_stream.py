@@ -88,7 +88,7 @@ def database():
 
 def served(database, events, settings, size):
     """Through a store that is loaded afresh for each batch."""
-    lines, journal, changes = to_json_lines(from_frame(events, settings)), Journal(settings), []
+    lines, journal, changes = to_json_lines(from_frame(events, settings).events), Journal(settings), []
     for first in range(0, len(lines), size):
         store = GroupStore(database, Settings())
         store.commit(store.apply(journal.ingest(lines[first : first + size])))

@@ -58,7 +58,7 @@ def replayed(events=EVENTS, **settings):
 
 
 def learn(view, events):
-    view.learn_events(from_frame(events, view.settings) if isinstance(events, list) else events)
+    view.learn_events(from_frame(events, view.settings).events if isinstance(events, list) else events)
     view.checkpoint()
 
 
