@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+import pyarrow as pa
+
 from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events.batch import Batch, Reject
 from asound_stream.events.layout import Layout
+from asound_stream.events.limits import LONGEST_LINE
 from asound_stream.events.messages import decode_line
 from asound_stream.events.records import Row, rows_of, table_of
 from asound_stream.events.screening import Gate
+from asound_stream.events.tables import check_table
 from asound_stream.files.text import check_encoding, raw_bytes
 from asound_stream.settings import Settings
 
@@ -17,51 +22,96 @@ Record = dict[str, Any]
 ROLES = ("entity", "affiliation", "link", "time", "start", "end")
 
 
+class Affiliation(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The commonest event. A block that holds nothing else is checked a column at a time."""
+
+    entity: str
+    affiliation: str
+    time: int | float | str | None = None
+
+
+_decode_affiliation = msgspec.json.Decoder(Affiliation).decode
+
+
 def read_json_lines(
     name: str, blocks: Iterable[str], first_line: int, layout: Layout, gate: Gate
 ) -> Iterator[Batch]:
-    fields = {role: field for role in ROLES if (field := getattr(layout, role))}
-    unseen = {*layout.features, *filter(None, [layout.end])}  # any one event may lack them, but not all
-    number = first_line - 1
+    parser = LineParser(name, layout, gate)
     for block in blocks:
+        lines = block[:-1].split("\n")
+        if len(block) <= LONGEST_LINE and (batch := parser.parse_affiliations(lines)):
+            yield batch
+        else:
+            yield from parser.parse_each(lines, first_line)
+        first_line += len(lines)
+    if parser.unseen:
+        missing = " or ".join(map(repr, sorted(parser.unseen)))
+        raise BadInput(f"{name}: no event has a field named {missing}")
+
+
+class LineParser:
+    def __init__(self, name: str, layout: Layout, gate: Gate) -> None:
+        self.name, self.layout, self.gate = name, layout, gate
+        self.fields = {role: field for role in ROLES if (field := getattr(layout, role))}
+        self.renames = bool(self.fields or layout.features)
+        self.unseen = {*layout.features, *filter(None, [layout.end])}  # an event may lack them, but not all
+
+    def parse_affiliations(self, lines: list[str]) -> Batch | None:
+        """None unless every line is a sound `Affiliation`."""
+        if self.renames:
+            return None
+        try:
+            events = list(map(_decode_affiliation, lines))
+            cells = {
+                "entity": pa.array([event.entity for event in events], pa.large_string()),
+                "affiliation": pa.array([event.affiliation for event in events], pa.large_string()),
+                "time": pa.array([event.time for event in events]),
+            }
+        except (msgspec.DecodeError, UnicodeError, pa.ArrowException, OverflowError):
+            return None
+        batch = check_table(cells, self.gate, self.layout, lambda row: ("", b""))
+        return None if batch.rejects else batch
+
+    def parse_each(self, lines: list[str], first_line: int) -> Iterator[Batch]:
+        """A settings line ends a batch."""
         rows: list[Row] = []
         rejects: list[Reject] = []
         blank = 0
-        for line in block[:-1].split("\n"):
-            number += 1
+        for number, line in enumerate(lines, first_line):
             try:
-                record = decode_line(check_encoding(line, layout.encoding))
+                record = decode_line(check_encoding(line, self.layout.encoding))
                 if type(record) is dict and len(record) == 1 and "settings" in record:
-                    settings = _settings_of(record["settings"])
-                    gate.scorer = gate.scorer or settings.known_scorer
-                    gate.needs_time |= settings.needs_time
+                    settings = self._adopt(record["settings"])
                     yield Batch(table_of(rows), rejects, blank, settings=settings)
                     rows, rejects, blank = [], [], 0
-                    continue
-                if (fields or layout.features) and isinstance(record, dict):
-                    unseen.difference_update(record, _feature_fields(record))
-                    record = _renamed(_with_features(record, layout.features), fields)
-                if found := rows_of(record, gate.needs_time, layout):
-                    gate.admit(found[0][0])
+                else:
+                    rows += (found := self._rows(record))
+                    blank += not found
             except BadInput as error:
                 if line.strip():
-                    rejects.append(Reject(f"{name} line {number}", str(error), raw_bytes(line), len(rows)))
-                continue
-            rows += found
-            blank += not found
+                    place = f"{self.name} line {number}"
+                    rejects.append(Reject(place, str(error), raw_bytes(line), len(rows)))
         yield Batch(table_of(rows), rejects, blank)
-    if unseen:
-        raise BadInput(f"{name}: no event has a field named {' or '.join(map(repr, sorted(unseen)))}")
 
+    def _rows(self, record: Any) -> list[Row]:
+        if self.renames and isinstance(record, dict):
+            self.unseen.difference_update(record, _feature_fields(record))
+            record = _renamed(_with_features(record, self.layout.features), self.fields)
+        if rows := rows_of(record, self.gate.needs_time, self.layout):
+            self.gate.admit(rows[0][0])
+        return rows
 
-def _settings_of(given: Any) -> Settings:
-    """An exported journal has a line for each change of the service's settings."""
-    if not isinstance(given, dict):
-        raise BadInput("settings must be an object")
-    try:
-        return Settings.parse(**given)
-    except BadSetting as error:
-        raise BadInput(str(error)) from None
+    def _adopt(self, given: Any) -> Settings:
+        """An exported journal has a line for each change of the service's settings."""
+        if not isinstance(given, dict):
+            raise BadInput("settings must be an object")
+        try:
+            settings = Settings.parse(**given)
+        except BadSetting as error:
+            raise BadInput(str(error)) from None
+        self.gate.scorer = self.gate.scorer or settings.known_scorer
+        self.gate.needs_time |= settings.needs_time
+        return settings
 
 
 def _feature_fields(record: Record) -> Record:

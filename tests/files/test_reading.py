@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 import os
 import sys
 from contextlib import suppress
@@ -277,6 +278,20 @@ def test_blocks_change_nothing_however_bad_the_rows(body, block):
         parts = list(batches("entity,affiliation\n" + body, skip=True))
     assert (rows(parts), rejects(parts)) == (rows(whole), rejects(whole))
     assert sum(batch.blank for batch in parts) == sum(batch.blank for batch in whole)
+
+
+IDS = st.sampled_from(["ann", " bo ", "", " ", "é"])
+TIMES = st.sampled_from([None, "", 1, 2.5, -3, 1773489600123, 1773489600123456789, 2**70, "7", "2026-03-14"])
+
+
+@seeded
+@given(st.lists(st.fixed_dictionaries({"entity": IDS, "affiliation": IDS, "time": TIMES}), max_size=3))
+def test_a_field_that_is_ignored_changes_nothing(events):
+    def outcome(extra):
+        found = list(batches("\n".join(json.dumps(event | extra) for event in events), skip=True))
+        return [batch.events.to_pylist() for batch in found], rejects(found), [each.blank for each in found]
+
+    assert outcome({}) == outcome({"note": 1})
 
 
 @seeded
