@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import os
 import signal
 import subprocess
 import sys
@@ -128,6 +129,16 @@ def test_a_closed_pipe_is_quiet(log):
         process.stdout.readline()
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
+
+
+def test_names_in_arguments_are_utf8_under_an_ascii_locale(tmp_path):
+    (people := tmp_path / "people.csv").write_text("entity,città\nZoë,Zürich\n", encoding="utf-8")
+    (log := tmp_path / "log.csv").write_text("entity,affiliation\nZoë,x\nbo,x\nÅsa,x\n", encoding="utf-8")
+    words = ["pairs", people, log, "--attributes", "città", "--of", "Zoë", "--ignore-entity", "Åsa"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    pair = json.loads(subprocess.check_output([*ASOUND, *words], env=os.environ | locale))
+    assert (pair["a"], pair["b"]) == ("Zoë", "bo")
+    assert "is not UTF-8" in asound("pairs", log, "--of", "Zo\udceb", status=2).stderr
 
 
 def test_the_demo_catches_rings_and_its_saved_log_replays(tmp_path):

@@ -72,7 +72,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
     variables = {
         "ASOUND_WINDOW": "2s",
         "ASOUND_RETENTION": "2d",
-        "ASOUND_IGNORE_AFFILIATION": "head office,x",
+        "ASOUND_IGNORE_AFFILIATION": "head office, x",
     }
     passed = run("--config", str(config), "--window", "3s", **variables)
     expected = {

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from asound_stream.alerts import Alert
 from asound_stream.cli.connections import database_options, kafka_options
-from asound_stream.cli.options import format_option, keep_pandas_out_of_arrow
+from asound_stream.cli.options import NAME, format_option, keep_pandas_out_of_arrow
 from asound_stream.errors import AsoundError, BadInput, BadSetting
 from asound_stream.settings import Settings
 
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 @database_options
 @click.option("--at-sequence", type=click.IntRange(1), metavar="N", help="Stop after this sequence number.")
 @click.option("--at-time", metavar="TIME", help="Stop at what the journal held at this time.")
-@click.option("--explain", "pair", nargs=2, metavar="A B", help="Explain a pair as it stood at the stop.")
+@click.option(
+    "--explain", "pair", nargs=2, type=NAME, metavar="A B", help="Explain a pair as it stood at the stop."
+)
 @click.option(
     "--try",
     "trial",

@@ -8,7 +8,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from asound_stream.cli.options import Command, format_option
+from asound_stream.cli.options import NAME, Command, format_option
 from asound_stream.cli.sources import Source, source_options
 from asound_stream.errors import BadInput
 from asound_stream.groups.results import Account, Alias, Change, LinkRates, Membership, Move, Reason
@@ -26,9 +26,13 @@ def count_option(command: Command) -> Command:
 
 @click.command()
 @count_option
-@click.option("--of", multiple=True, metavar="ENTITY", help="Only its groups; if repeated, those of all.")
+@click.option(
+    "--of", multiple=True, type=NAME, metavar="ENTITY", help="Only its groups; if repeated, those of all."
+)
 @click.option("--group", type=int, metavar="ID", help="Only this group's members.")
-@click.option("--together", nargs=2, metavar="A B", help="The probability that two entities share a group.")
+@click.option(
+    "--together", nargs=2, type=NAME, metavar="A B", help="The probability that two entities share a group."
+)
 @click.option("--moves", is_flag=True, help="Entities that have left a group, and where they went.")
 @click.option("--changes", is_flag=True, help="Stream the files, and list each join and leave.")
 @click.option("--rates", is_flag=True, help="How often links and members are innocent, by type of link.")
@@ -66,7 +70,7 @@ def groups(
 
 @click.command()
 @click.option("--top", type=click.IntRange(1), default=20, metavar="N", help="How many; 20 by default.")
-@click.option("--of", metavar="ENTITY", help="Only this entity's.")
+@click.option("--of", type=NAME, metavar="ENTITY", help="Only this entity's.")
 @click.option(
     "--ranking",
     type=click.Choice(["company", "group-size"]),

@@ -26,9 +26,22 @@ def _setting(name: str, help: str, **details: Any) -> Callable[[Command], Comman
     return click.option(flag, envvar=f"ASOUND_{name.upper()}", show_envvar=True, help=help, **details)
 
 
-class Id(click.types.StringParamType):
-    name = "id"
-    envvar_list_splitter = ","  # ids may hold spaces, which click would split at
+class Name(click.ParamType):
+    """An id or a column. Under an ASCII locale, Python leaves the other bytes of an argument undecoded."""
+
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return value.encode(errors="surrogateescape").decode()
+        except UnicodeError:
+            self.fail(f"{value!a} is not UTF-8", param, ctx)
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [name.strip() for name in rv.split(",")]  # click would split at the spaces inside an id
+
+
+NAME = Name()
 
 
 SETTINGS_OPTIONS = (
@@ -43,8 +56,8 @@ SETTINGS_OPTIONS = (
     _setting("window", "Share an affiliation only within this time, such as 60s.", metavar="DURATION"),
     _setting("retention", "Drop events older than this, such as 30d.", metavar="DURATION"),
     _setting("namespace", f"The population's name; {DEFAULTS.namespace} by default.", metavar="NAME"),
-    _setting("ignore_affiliation", "An affiliation to leave out. Repeatable.", type=Id(), multiple=True),
-    _setting("ignore_entity", "An entity to leave out. Repeatable.", type=Id(), multiple=True),
+    _setting("ignore_affiliation", "An affiliation to leave out. Repeatable.", type=NAME, multiple=True),
+    _setting("ignore_entity", "An entity to leave out. Repeatable.", type=NAME, multiple=True),
     _setting("similarity", "The s of mixed-pairs or the t of gaussian; learned by default.", type=float),
     _setting("min_shared", f"The jobs that a pair must share; {DEFAULTS.min_shared} by default.", type=int),
     _setting("flip", "Count lacking what most entities hold as holding it.", is_flag=True, default=None),
@@ -69,7 +82,7 @@ LAYOUT_OPTIONS = {
     "encoding": ("NAME", "The text encoding, if not UTF-8, such as cp1252 or utf-16."),
     "separator": ("CHARACTER", "What separates columns, if not a comma, semicolon, tab or bar."),
 }
-TIME_FORMATS = ("day-first", "month-first", "year-first", "serial", "epoch")
+TIME_FORMATS = ("day-first", "month-first", "year-first", "serial", "epoch", "milliseconds")
 
 
 def settings_options(command: Command) -> Command:
@@ -154,19 +167,18 @@ def file_options(command: Command) -> Command:
         help="How to read times that could mean two things, such as 01/02/2026.",
     )(with_layout)
     for name, (metavar, help) in reversed(LAYOUT_OPTIONS.items()):
-        click.option(f"--{name}", metavar=metavar, help=help)(with_layout)
+        click.option(f"--{name}", type=NAME, metavar=metavar, help=help)(with_layout)
     return with_layout
 
 
 def _parse_bound(name: str, text: str, time_format: Any) -> int | None:
-    import pyarrow
-
-    from asound_stream.events.times import parse_time, refuse_dates_as_seconds
+    from asound_stream.events.times import parse_time
+    from asound_stream.files.first_times import refuse_dates_as_seconds
 
     try:
         time = parse_time(text, time_format)
         if not time_format:
-            refuse_dates_as_seconds(pyarrow.array([time], pyarrow.int64()))
+            refuse_dates_as_seconds(time, time)
     except BadInput as error:
         raise BadSetting(f"--{name}: {error}") from None
     return time

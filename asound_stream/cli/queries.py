@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from asound_stream.alerts import Pair
 from asound_stream.cli import groups
-from asound_stream.cli.options import format_option
+from asound_stream.cli.options import NAME, format_option
 from asound_stream.cli.sources import source_options
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ DEFAULT_TOP = 20
 @click.command()
 @click.option("--top", type=click.IntRange(1), metavar="N", help=f"How many; {DEFAULT_TOP} by default.")
 @click.option("--all", "every", is_flag=True, help="Every pair, even those that share nothing.")
-@click.option("--of", metavar="ENTITY", help="Only this entity's pairs.")
+@click.option("--of", type=NAME, metavar="ENTITY", help="Only this entity's pairs.")
 @format_option
 @source_options
 def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) -> None:
@@ -38,9 +38,9 @@ def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) 
 
 
 @click.command()
-@click.option("--pair", nargs=2, metavar="A B", help="Two entities, as a pair.")
-@click.option("--alias", nargs=2, metavar="A B", help="Two entities, as aliases.")
-@click.option("--member", type=(str, int), metavar="ENTITY GROUP", help="An entity, as a group's member.")
+@click.option("--pair", nargs=2, type=NAME, metavar="A B", help="Two entities, as a pair.")
+@click.option("--alias", nargs=2, type=NAME, metavar="A B", help="Two entities, as aliases.")
+@click.option("--member", type=(NAME, int), metavar="ENTITY GROUP", help="An entity, as a group's member.")
 @groups.count_option
 @format_option
 @source_options
@@ -71,7 +71,7 @@ def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None
 
 
 @click.command()
-@click.option("--of", metavar="ENTITY", help="Only this entity's ring.")
+@click.option("--of", type=NAME, metavar="ENTITY", help="Only this entity's ring.")
 @click.option(
     "--top", type=click.IntRange(1), metavar="N", help="Connect the N most alike pairs, firing or not."
 )

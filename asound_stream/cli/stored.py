@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from asound_stream.alerts import Alert, alert_order
 from asound_stream.cli.connections import database_options
-from asound_stream.cli.options import format_option
+from asound_stream.cli.options import NAME, format_option
 
 if TYPE_CHECKING:
     from asound_stream.store.database import Database
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @database_options
 @click.option("--follow", is_flag=True, help="Keep printing alerts as they are stored.")
-@click.option("--of", metavar="ENTITY", help="Only this entity's alerts.")
+@click.option("--of", type=NAME, metavar="ENTITY", help="Only this entity's alerts.")
 @format_option
 def alerts(database: "Database", follow: bool, of: str | None, format: str) -> None:
     """List the service's alerts."""

@@ -9,7 +9,7 @@ import click
 from msgspec.structs import asdict
 
 from asound_stream.cli.connections import database_options, option
-from asound_stream.cli.options import Command, format_option
+from asound_stream.cli.options import NAME, Command, format_option
 from asound_stream.errors import AsoundError
 from asound_stream.settings import parse_duration
 
@@ -25,7 +25,9 @@ SUBSCRIPTION = (
 DELIVERY = ("id", "subscription", "kind", "ring", "state", "attempts", "result", "queued", "next_attempt")
 
 secret_option = option("--secret", metavar="whsec_...", help="The secret that signs a webhook's deliveries.")
-pair_option = click.option("--pair", nargs=2, metavar="A B", required=True, help="The two entities.")
+pair_option = click.option(
+    "--pair", nargs=2, type=NAME, metavar="A B", required=True, help="The two entities."
+)
 
 
 @click.group()
@@ -53,11 +55,13 @@ def show(rows: Iterable[dict[str, Any]], columns: tuple[str, ...], format: str) 
 
 @subcommand
 @click.argument("url")
-@click.option("--name", default="", help="A label for lists.")
+@click.option("--name", type=NAME, default="", help="A label for lists.")
 @secret_option
 @click.option("--min-posterior", type=float, default=0.0, help="Only rings with a pair this likely.")
 @click.option("--min-ring-size", type=int, default=2, help="Only rings of this many entities or more.")
-@click.option("--watch", "entities", metavar="ENTITY", multiple=True, help="Only its ring. Repeatable.")
+@click.option(
+    "--watch", "entities", type=NAME, metavar="ENTITY", multiple=True, help="Only its ring. Repeatable."
+)
 @click.option("--kind", "kinds", type=click.Choice(KINDS), multiple=True, default=KINDS, help="Repeatable.")
 @format_option
 def add(store: "Subscriptions", url: str, name: str, secret: str | None, format: str, **filters: Any) -> None:
@@ -113,7 +117,7 @@ def silence(store: "Subscriptions", id: str, duration: str) -> None:
 @subcommand
 @click.argument("verdict", type=click.Choice(["known", "confirmed"]))
 @pair_option
-@click.option("--note", default="", help="Why.")
+@click.option("--note", type=NAME, default="", help="Why.")
 def mark(store: "Subscriptions", verdict: Any, pair: tuple[str, str], note: str) -> None:
     """Mark a pair. A known pair stops notifying, and its alerts are still stored."""
     store.mark(*pair, verdict, note)

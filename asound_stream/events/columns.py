@@ -37,13 +37,11 @@ def find_roles(header: Sequence[str], layout: Layout, needs_time: bool) -> Roles
         if matches:
             roles[role] = matches[0]
 
-    if any(role.startswith(attributes.ROLE) for role in roles):
-        return _attribute_roles(roles, layout)
+    is_about_entities = "entity" in roles and not roles.keys() & {"affiliation", "urls", "link"}
+    if any(role.startswith(attributes.ROLE) for role in roles) or (layout.attributes and is_about_entities):
+        return _attribute_roles(roles, header, layout)
     if layout.features or ("features" in roles and not roles.keys() & {"affiliation", "link"}):
-        wanted = {"entity": layout.entity or "entity"} | _feature_names(layout)
-        wanted |= {"time": layout.time or "time"} if needs_time or layout.time else {}
-        _require({name: _flag(role) for role, name in wanted.items() if role not in roles}, header)
-        return {role: at for role, at in roles.items() if role in wanted or role in ("time", "features")}
+        return _feature_roles(roles, header, layout, needs_time)
     roles.pop("features", None)
     if "link" not in roles:
         roles.pop("type", None)
@@ -62,7 +60,6 @@ def find_roles(header: Sequence[str], layout: Layout, needs_time: bool) -> Roles
         missing[layout.end] = "--end"
     if not is_dated and "time" not in roles and (needs_time or layout.time):
         missing[layout.time or "time"] = "--time"
-    is_about_entities = "entity" in roles and not roles.keys() & {"affiliation", "link"}
     hint = ". Name columns of numbers with --features, or of attributes with --attributes"
     _require(missing, header, hint if is_about_entities else "")
     return _stint_roles(roles, header) if is_dated else roles
@@ -79,7 +76,9 @@ def _require(missing: dict[str, str], header: Sequence[str], hint: str = "") -> 
 
 
 def _flag(role: str) -> str:
-    return "--features" if role.startswith(features.ROLE) else f"--{role}"
+    if role.startswith(features.ROLE):
+        return "--features"
+    return "--attributes" if role.startswith(attributes.ROLE) else f"--{role}"
 
 
 def _stint_roles(roles: Roles, header: Sequence[str]) -> Roles:
@@ -95,17 +94,22 @@ def _stint_roles(roles: Roles, header: Sequence[str]) -> Roles:
     return {role: at for role, at in roles.items() if role != "time"}
 
 
+def _feature_roles(roles: Roles, header: Sequence[str], layout: Layout, needs_time: bool) -> Roles:
+    wanted = {"entity": layout.entity or "entity"} | _feature_names(layout)
+    wanted |= {"time": layout.time or "time"} if needs_time or layout.time else {}
+    _require({name: _flag(role) for role, name in wanted.items() if role not in roles}, header)
+    return {role: at for role, at in roles.items() if role in wanted or role in ("time", "features")}
+
+
 def _feature_names(layout: Layout) -> dict[str, str]:
     return {features.ROLE + name: name for name in layout.features}
 
 
-def _attribute_roles(roles: Roles, layout: Layout) -> Roles:
+def _attribute_roles(roles: Roles, header: Sequence[str], layout: Layout) -> Roles:
     if roles.keys() & {"affiliation", "link"}:
         raise BadInput("attributes go in a table of their own, with no link or affiliation column")
     wanted = {"entity": layout.entity or "entity"} | _attribute_names(layout)
-    for role in wanted:
-        if role not in roles:
-            raise MissingColumn(f"this table of attributes has no column named {wanted[role]!r}")
+    _require({name: _flag(role) for role, name in wanted.items() if role not in roles}, header)
     return roles
 
 

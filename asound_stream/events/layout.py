@@ -7,7 +7,7 @@ import msgspec
 
 from asound_stream.errors import BadSetting
 
-TimeFormat = Literal["day-first", "month-first", "year-first", "serial", "epoch"]
+TimeFormat = Literal["day-first", "month-first", "year-first", "serial", "epoch", "milliseconds"]
 
 
 class Layout(msgspec.Struct, frozen=True):

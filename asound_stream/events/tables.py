@@ -22,6 +22,8 @@ Cells = dict[str, pa.Array]  # a column for each role
 Locate = Callable[[int], tuple[str, bytes]]  # a row's place and raw form
 
 LIST_PUNCTUATION = r"""^\[\]$|^\[['"]|['"]\]$|['"], *['"]"""
+TOTAL = r"^(grand |sub-?)?totals?:?$"
+ROW_OF_TOTALS = "this looks like a row of totals; take it out or, if it is an entity, rename it"
 TWO_KINDS = "the row has both an affiliation and a link; choose the column with --affiliation or --link"
 
 
@@ -90,6 +92,7 @@ def _stints(entity: pa.Array, cells: Cells, layout: Layout, faults: Faults) -> p
 
 
 def _features(entity: pa.Array, cells: Cells, gate: Gate, layout: Layout, faults: Faults) -> pa.Table:
+    blame(pc.match_substring_regex(entity, TOTAL, ignore_case=True), ROW_OF_TOTALS, faults)
     values = features.parse_feature_columns(cells, layout, faults)
     time = _times(cells, values, gate.needs_time, layout, faults)
     return table_from_columns([_kinds(Kind.FEATURES, entity), entity], time=time, features=values)

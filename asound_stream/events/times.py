@@ -44,11 +44,7 @@ EPOCH_UNITS = (
     (10**14, 10**16, 1, 1),
     (10**17, 10**19, 1, 1_000),
 )
-DATES_AS_NUMBERS = (
-    (1900, 2100, "a year", "year-first"),
-    (SERIAL_OF_EPOCH, 55_000, "a spreadsheet's count of days", "serial"),
-    (1900_01_01, 2100_01_01, "a date", "year-first"),
-)
+MILLISECONDS = ((0, 10**13, 1_000, 1),)
 
 NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 ROUNDED = re.compile(r"\d(\.\d{1,5})?E\+\d\d")  # what a spreadsheet leaves of a long number
@@ -107,13 +103,17 @@ def _from_number(number: float, time_format: TimeFormat | None) -> int:
             raise ValueError(number)
         day = digits[:8] if len(digits) > 4 else f"{digits}0101"
         return _from_datetime(datetime.fromisoformat(f"{day}T{digits[8:] or '00'}"))
-    for least, most, times, over in EPOCH_UNITS:
+    for least, most, times, over in _units(time_format):
         if least <= abs(number) < most:
             return round(number * times) // over
     raise BadInput(
         f"time {brief(number)} is not an epoch of a likely size in seconds, milliseconds, microseconds or "
         "nanoseconds; write it in ISO 8601, or give --time-format year-first for 20260301120000"
     )
+
+
+def _units(time_format: TimeFormat | None) -> tuple[tuple[int, int, int, int], ...]:
+    return MILLISECONDS if time_format == "milliseconds" else EPOCH_UNITS
 
 
 def _from_datetime(moment: datetime) -> int:
@@ -154,26 +154,10 @@ def parse_times(
     is_number = pa.types.is_integer(typed.type) or pa.types.is_floating(typed.type)
     if is_number and time_format not in ("serial", "year-first"):
         with suppress(ValueError):
-            return _from_epochs(typed)
+            return _from_epochs(typed, time_format)
     return convert_each(
         column.to_pylist(), lambda value: parse_time(value, time_format, field), pa.int64(), faults
     )
-
-
-def refuse_dates_as_seconds(times: pa.ChunkedArray | pa.Array) -> None:
-    """Raise BadInput if every time may be a date written as a number, which was read as seconds.
-
-    One value proves little, since logs do count seconds from their own start.
-    """
-    extremes = pc.min_max(times).as_py()
-    if extremes["min"] is None:
-        return
-    for least, most, meaning, time_format in DATES_AS_NUMBERS:
-        if least * SECOND <= extremes["min"] and extremes["max"] < most * SECOND:
-            raise BadInput(
-                f"time {extremes['min'] / SECOND:.15g} could be {meaning} (--time-format {time_format}) "
-                "or seconds (--time-format epoch); give one of those flags"
-            )
 
 
 def _cast_text(text: pa.Array) -> pa.Array:
@@ -191,13 +175,13 @@ def _cast_text(text: pa.Array) -> pa.Array:
     return text
 
 
-def _from_epochs(column: pa.Array) -> pa.Array:
+def _from_epochs(column: pa.Array, time_format: TimeFormat | None) -> pa.Array:
     """Raises ValueError unless all are in one unit."""
     numbers = column.cast(pa.int64()) if pa.types.is_integer(column.type) else column
     extremes = pc.min_max(numbers).as_py()
     if extremes["min"] < 0:
         extremes = pc.min_max(pc.abs_checked(numbers)).as_py()
-    for least, most, times, over in EPOCH_UNITS:
+    for least, most, times, over in _units(time_format):
         if least <= extremes["min"] and extremes["max"] < most:
             scaled = pc.multiply(numbers, times)
             if pa.types.is_floating(scaled.type):

@@ -1,5 +1,6 @@
 """Reads CSV and TSV. Arrow parses a block at a time; a block with a flaw is gone through row by row."""
 
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -21,6 +22,9 @@ from asound_stream.files.grammar import Grammar
 from asound_stream.files.header import Header, find_header
 from asound_stream.files.text import check_encoding, count_lines, raw_bytes
 
+UNIT = r"-+|\([^()\n]*\)|\[[^\[\]\n]*\]"
+ROW_OF_UNITS = "this looks like a row of units or dashes under the header; take it out"
+
 
 def read_delimited(
     name: str, blocks: Iterator[str], first_line: int, layout: Layout, gate: Gate
@@ -38,12 +42,14 @@ class BlockParser:
         self.name, self.header, self.gate = name, header, gate
         self.layout = replace(layout, separator=header.separator)
         self.grammar = Grammar(header.separator)
+        self.units = re.compile(rf'(?:{UNIT}|[ "{re.escape(header.separator)}])++\n')
 
     def parse(self, block: str, first_line: int) -> Batch:
         if '"' in block and not self.grammar.row.match(block):
             reason = LINE_TOO_LONG if len(block) > LONGEST_LINE else "a quote is opened and not closed"
             return Batch(EVENTS.empty_table(), [Reject(self._place(first_line), reason, raw_bytes(block))])
-        if len(block) <= LONGEST_LINE and self.header.text not in block:
+        is_plain = self.header.text not in block and not self._starts_with_units(block, first_line)
+        if len(block) <= LONGEST_LINE and is_plain:
             try:
                 cells = self._cells(check_encoding(block, self.layout.encoding))
             except (BadInput, pa.ArrowInvalid):
@@ -60,7 +66,7 @@ class BlockParser:
             if not self._is_filler(text):
                 sources.append((self._place(line), raw_bytes(text)))
                 try:
-                    rows.append(self._sound_row(text))
+                    rows.append(self._sound_row(text, line))
                 except BadInput as error:
                     flaws[self._place(line)] = str(error)
                     rows.append(self._empty_row)  # keeps its place, and is rejected for want of an entity
@@ -79,7 +85,12 @@ class BlockParser:
         is_empty = not text.replace(self.header.separator, "").replace('""', "").strip()
         return is_empty or text.lstrip("\ufeff")[:-1] == self.header.text
 
-    def _sound_row(self, text: str) -> bytes:
+    def _starts_with_units(self, text: str, line: int) -> bool:
+        return line == self.header.line + 1 and bool(self.units.match(text))
+
+    def _sound_row(self, text: str, line: int) -> bytes:
+        if self._starts_with_units(text, line):
+            raise BadInput(ROW_OF_UNITS)
         if len(text) > LONGEST_LINE + 1:
             raise BadInput(LINE_TOO_LONG)
         row = check_encoding(text, self.layout.encoding)

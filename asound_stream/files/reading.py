@@ -11,7 +11,7 @@ from asound_stream.errors import BadInput
 from asound_stream.events import Batch, Kind
 from asound_stream.events.layout import Layout
 from asound_stream.events.screening import Gate
-from asound_stream.events.times import refuse_dates_as_seconds
+from asound_stream.files.first_times import doubt_first_times
 from asound_stream.files.formats import name_of, read_file
 from asound_stream.settings import Settings
 
@@ -44,7 +44,9 @@ def read(
 
     for path in paths:
         batches = read_file(path, layout, gate, advance)
-        for batch in batches if layout.time_format else _doubt_first_times(name_of(path), batches):
+        if not layout.time_format:
+            batches = doubt_first_times(name_of(path), batches, settings.needs_time)
+        for batch in batches:
             if settings.scorer is None and gate.scorer:  # refuse a setting that the default has no use for
                 settings = replace(settings, scorer=gate.scorer)
             if batch.rejects and not skip_bad_rows:
@@ -66,21 +68,6 @@ def _size(path: str | Path) -> int | None:
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     return size if Path(path).is_file() else None
-
-
-def _doubt_first_times(name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
-    for batch in batches:
-        try:
-            refuse_dates_as_seconds(batch.events["time"])
-            # Careers reach back further than logs do, so the latest start alone is cause for doubt.
-            starts = batch.events["time"].filter(pc.equal(batch.events["kind"], int(Kind.STINT)))
-            refuse_dates_as_seconds(pa.array([pc.max(starts)]))
-        except BadInput as error:
-            raise BadInput(f"{name}: {error}") from None
-        yield batch
-        if batch.events.num_rows:
-            break
-    yield from batches
 
 
 def _narrow(events: pa.Table, layout: Layout) -> pa.Table:

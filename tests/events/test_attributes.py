@@ -44,7 +44,8 @@ def test_a_table_gives_the_named_columns(tmp_path):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("entity,city\nann,Leeds\n", "no column named 'age'"),
+        ("entity,city\nann,Leeds\n", "no column is named 'age'.* --attributes"),
+        ("entity,town\nann,Leeds\n", "no column is named 'city' or 'age'"),
         ("link,entity,city,age\n1,ann,Leeds,3\n", "a table of their own"),
         ("entity,city,age\nann,Leeds,3\n,York,4\n", "line 3: the entity is missing"),
     ],

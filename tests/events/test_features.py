@@ -100,6 +100,15 @@ def test_bad_features(features, cause):
         from_record({"entity": "a", "features": features}, PLAIN)
 
 
+@pytest.mark.parametrize("label", ["Total", "TOTALS", "Grand Total", "Subtotal:"])
+def test_a_row_of_totals_is_a_bad_row(label):
+    found = list(batches(f"entity,x\nTotal Oil,1\nb,2\n{label},3\n", features=("x",), skip=True))
+    assert maps(found[0].events) == [[("x", 1)], [("x", 2)]]
+    assert [(line, "row of totals" in reason) for line, reason in rejects(found)] == [(4, True)]
+    with pytest.raises(BadInput, match=r"row 1: .* row of totals"):
+        from_frame(pd.DataFrame({"entity": ["a", label], "x": [1, 1]}), PLAIN)
+
+
 def test_a_bad_cell_names_its_line():
     found = rejects(batches("entity,x\na,1\nb,inf\nc,5 kg\nd,1e101\n", features=("x",), skip=True))
     assert [line for line, _ in found] == [3, 4, 5]

@@ -184,6 +184,8 @@ REFUSALS = {
     "a date .--time-format year-first": "entity,affiliation,time\na,b,20260301\n",
     "one event on each line": '[{"entity": "a"}]',
     "line 2: JSON Lines": "# exported\n" + JSON_LINES,
+    "line 2: .*row of units": "entity,affiliation,time\n(id),[url],\na,b,1\n",
+    "line 2: .*dashes under the header": "entity;affiliation;time\n------;-----------;----\na;b;1\n",
     "workbook": b"PK\x03\x04....",
     "cut short": gzip.compress(CLEAN.encode())[:-12],
     "Parquet file cannot be read": PARQUET[:-12],
@@ -201,6 +203,38 @@ def test_seconds_that_only_sometimes_look_like_dates():
         ("a", "b", 46082),
         ("a", "b", 140400),
     ]
+
+
+def test_only_the_first_row_can_be_units(any_block_size):
+    found = list(batches("entity,affiliation\n-,-\n-,[deleted]\n", skip=True))
+    assert (rows(found), [line for line, _ in rejects(found)]) == ([("-", "[deleted]", None)], [2])
+
+
+@pytest.mark.parametrize("last", ["7200000", "7200000.0", "7.2e6"])
+def test_times_from_a_logs_own_start_get_a_notice_until_a_flag_gives_their_unit(last, caplog):
+    content = f"entity,affiliation,time\na,x,0\nb,x,{last}\n"
+    assert rows(batches(content, window="60s", time_format="milliseconds"))[1] == ("b", "x", 7_200)
+    assert rows(batches(content, window="60s", time_format="epoch")) == rows(batches(content))
+    assert not caplog.messages
+    assert rows(batches(content, window="60s"))[1] == ("b", "x", 7_200_000)
+    (notice,) = caplog.messages
+    assert "2,000.0 hours" in notice and "--time-format milliseconds" in notice
+
+
+LONG_IDS = [123456789012345678, 123456789012345679]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "entity,affiliation\n" + "".join(f"{id},x\n" for id in LONG_IDS),
+        "\n".join(json.dumps({"entity": id, "affiliation": "x"}) for id in LONG_IDS),
+        parquet({"entity": LONG_IDS, "affiliation": ["x", "x"]}),
+    ],
+    ids=["csv", "json", "parquet"],
+)
+def test_long_numbers_stay_different_ids(content):
+    assert [entity for entity, *_ in rows(batches(content))] == list(map(str, LONG_IDS))
 
 
 @pytest.mark.parametrize("content", ["", "\n", "entity,affiliation\n"])
