@@ -2,7 +2,9 @@
 
 import codecs
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
@@ -10,15 +12,29 @@ import pyarrow as pa
 
 from asound_stream.errors import BadInput
 from asound_stream.events.batch import Batch, Reject
+from asound_stream.events.layout import USUAL
 from asound_stream.events.limits import LARGEST_MESSAGE, LINE_TOO_LONG, LONGEST_LINE, MOST_LINES
-from asound_stream.events.records import AFFILIATION, FEATURES, LINK, STINT, Row, rows_of, table_of
+from asound_stream.events.records import (
+    AFFILIATION,
+    FEATURES,
+    LINK,
+    RARE_MARKS,
+    STINT,
+    Row,
+    rows_of,
+    table_of,
+)
 from asound_stream.events.schema import EVENTS, Kind
 from asound_stream.events.screening import Gate
+from asound_stream.events.tables import check_table
 from asound_stream.events.times import EPOCH, MICROSECOND, MOST_SECONDS
 from asound_stream.settings import SECOND, Settings
 
 BLANK = "the affiliation is blank, or no feature has a value"
 NEWLINE = ord("\n")  # bytes find a number much sooner than other bytes
+FEWEST_FOR_COLUMNS = 200  # lines; fewer are checked sooner one by one
+ROLES = frozenset({"entity", "affiliation", "time", "start", "end"})
+ARROW_TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -44,9 +60,44 @@ def from_messages(messages: Sequence[bytes | None], settings: Settings, scorer: 
 
     `scorer` is the one that earlier events chose, if the settings name none.
     """
+    gate = Gate(settings.known_scorer or scorer, settings.needs_time)
+    with suppress(BadInput):
+        lines = list(map(_lines_of, messages))
+        if events := plain_events(list(chain.from_iterable(lines)), gate):
+            return Batch(events, [], sizes=list(map(len, lines)))
+    return _line_by_line(messages, gate)
+
+
+def plain_events(lines: Sequence[bytes], gate: Gate) -> pa.Table | None:
+    """The quick way, a column at a time. None unless all the lines are sound stints of one form."""
+    if len(lines) < FEWEST_FOR_COLUMNS or max(map(len, lines)) > LONGEST_LINE:
+        return None
+    try:
+        records = list(map(_decode, lines))
+        fields = set().union(*records)
+        roles = (fields & ROLES) | {"entity", "affiliation"} | ({"start"} if "end" in fields else set())
+        if not RARE_MARKS.isdisjoint(fields):
+            return None
+        cells = {role: _column(list(map(dict.get, records, repeat(role)))) for role in roles}
+        trial = Gate(gate.scorer, gate.needs_time)
+        events = check_table(cells, trial, USUAL, lambda _: ("", b"")).events
+    except (msgspec.DecodeError, BadInput, ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return None
+    if len(events) < len(lines):
+        return None
+    gate.scorer = trial.scorer
+    return events
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Raises unless the values are of one plain type, since Arrow would convert the others."""
+    (kind,) = set(map(type, values)) - {type(None)} or {str}
+    return pa.array(values, ARROW_TYPES[kind])
+
+
+def _line_by_line(messages: Sequence[bytes | None], gate: Gate) -> Batch:
     rows: list[Row] = []
     rejects, blanks, sizes = [], [], []
-    gate = Gate(settings.known_scorer or scorer, settings.needs_time)
 
     def reject(index: int, number: int, reason: object, raw: bytes) -> Reject:
         return Reject(f"message {index} line {number}", str(reason), raw, len(rows), index, number)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asound_stream.events import EVENTS, Kind, from_messages, to_json_lines
+from asound_stream.events import EVENTS, Kind, from_messages, messages, to_json_lines
 from asound_stream.events.limits import LARGEST_LINK, LARGEST_MESSAGE, LONGEST_ID, LONGEST_LINE, MOST_LINES
 from asound_stream.events.records import table_of
 from asound_stream.events.times import EARLIEST, LATEST
@@ -134,3 +134,48 @@ def test_any_bytes_are_accounted_for(message):
     batch.events.validate(full=True)
     assert rows(batch)[-1][1] == "last"
     assert len(batch.events) > 1 or batch.rejects or batch.blank
+
+
+ODD = st.sampled_from(
+    [
+        None,
+        "",
+        " ",
+        "7",
+        "now",
+        "2026-03-01",
+        "2026-03-01T12:00:00+01:00",
+        True,
+        0,
+        -3,
+        9,
+        2.0,
+        2.5,
+        [],
+        ["a"],
+    ]
+) | st.sampled_from([10**10, 1_772_366_400_123, 2**63, 1e300, {"a": 1}])
+CHANGES = st.dictionaries(
+    st.sampled_from(["entity", "affiliation", "time", "start", "end", "link", "x"]), ODD
+)
+FORMS = st.sampled_from([{}, {"time": 5}, {"time": "2026-03-01"}, {"start": 5}, {"start": 5, "end": 9}])
+
+
+@settings(seeded, max_examples=1000)
+@given(st.lists(st.tuples(FORMS, CHANGES), min_size=1, max_size=2), st.sampled_from([None, "60s"]))
+def test_columns_give_what_lines_do(shapes, window):
+    lines = [
+        json.dumps({"entity": "a", "affiliation": "x"} | form | dict([*changes.items()][:1])).encode()
+        for form, changes in shapes
+    ]
+    expected = check(*lines, window=window)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(messages, "FEWEST_FOR_COLUMNS", 1)
+        batch = check(*lines, window=window)
+    assert (batch[:3], batch.sizes) == (expected[:3], expected.sizes)
+
+
+def test_many_plain_lines_are_not_checked_one_by_one(monkeypatch):
+    monkeypatch.delattr(messages, "rows_of")
+    batch = check(GOOD, b"\n".join([GOOD] * 500))
+    assert (len(batch.events), batch.sizes) == (501, [1, 500])
