@@ -18,6 +18,9 @@ from asound_stream.settings import Settings
 
 FIRST_CHECKPOINT = 256
 SETTLED = 300_000  # stints
+CHUNK_COST = 32  # rows: a stored chunk takes about as much room as these, however few it has
+
+Counts = list[str | int]  # names, each followed by its count
 
 
 def checkpoint_gap(stints: int, settings: Settings) -> int:
@@ -44,8 +47,8 @@ class Progress(msgspec.Struct):
 class Changes(msgspec.Struct):
     whole: bool  # whether these replace all stored stints, counts and pairs, or add to them
     stints: list[bytes]  # to keep in order
-    crowds: dict[str, int]
-    degrees: dict[str, int]
+    crowds: Counts
+    degrees: Counts
     transitions: dict[tuple[str, str], Transition]
     pairs: list[Pair]
     resolved: list[tuple[str, str]]  # none of them is in `pairs`
@@ -72,8 +75,8 @@ class Recorder:
 
     def take(self, family: Family, firing: Array, progress: Progress) -> Changes:
         population, index = family.population, family.population.index
-        self._stored_rows += sum(map(len, self.rows))
-        # Stored rows include repeats, so now and then the stints alone replace them.
+        self._stored_rows += sum(len(rows) + CHUNK_COST for rows in self.rows if len(rows))
+        # Stored rows include repeats and small chunks, so now and then the stints alone replace them.
         whole = self.whole or self._stored_rows > 2 * index.stint_count + 10_000
         rows = index.rows() if whole else np.concatenate(self.rows)
         if whole:
@@ -81,12 +84,9 @@ class Recorder:
         pairs = firing_pairs_from(
             family, firing if whole or self.rescored else firing[firing["sequence"] > self._since]
         )
-        affiliations = _distinct(rows["affiliation"])
+        entities, affiliations = _distinct(rows["entity"]), _distinct(rows["affiliation"])
         affiliations = affiliations[population.affiliations.kinds(affiliations) != Kind.LINK]
-        affiliations, entities = (
-            affiliations[index.members.heads["length"][affiliations] > 0],
-            _distinct(rows["entity"]),
-        )
+        affiliations = affiliations[index.members.heads["length"][affiliations] > 0]
         changes = Changes(
             whole=whole,
             stints=[_pack(chunk) for chunk in population.named(rows)],
@@ -129,5 +129,7 @@ def _distinct(numbers: Array) -> Array:
     return numbers[np.diff(numbers, prepend=-1) != 0]
 
 
-def _counts(names: Names, numbers: Array, counts: Array) -> dict[str, int]:
-    return dict(zip(names.ids(numbers).to_pylist(), counts[numbers].tolist(), strict=True))
+def _counts(names: Names, numbers: Array, counts: Array) -> Counts:
+    items: Counts = [0] * (2 * len(numbers))
+    items[::2], items[1::2] = names.ids(numbers).to_pylist(), counts[numbers].tolist()
+    return items

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.structs import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -24,7 +25,11 @@ from asound_stream.store.errors import Unavailable
 from asound_stream.store.journal import Message
 
 SESSION_TIMEOUT = 10  # seconds of silence after which Kafka gives a worker's partitions to another
-FETCH_BYTES = 2**20  # for each partition; a few fetches are all that waits in memory
+FETCH_BYTES = 2**20  # asked of Kafka at a time, for each partition
+OVERHEAD = 16  # bytes counted for each message, so that empty ones fill a fetch too
+
+# A record has a Message's fields already, and copying it into a ConsumerRecord costs more than decoding it.
+PartitionRecords._consumer_record = lambda self, place, record: record
 
 
 @dataclass
@@ -33,6 +38,7 @@ class Cursor:
 
     fetched: int
     handled: int
+    waiting: "Fetch | None" = None  # the last one, until the agent takes it
 
 
 @dataclass
@@ -44,6 +50,7 @@ class Fetch:
     end: int
     messages: list[Message]
     cursor: Cursor
+    size: int = 0  # bytes
 
 
 class Handler(Protocol):
@@ -55,14 +62,24 @@ class Handler(Protocol):
 
 
 class App(faust.App):
-    """One member of a consumer group, with one agent."""
+    """One member of a consumer group, with one agent.
+
+    A fetch grows to about `gather` bytes while it waits for the agent. So an agent that is behind gets large
+    batches, one that keeps up never waits, and three fetches of a partition are all that is in memory.
+    """
 
     class BootStrategy(faust.app.BootStrategy):
         enable_web = False
         enable_kafka_producer = False  # it cannot tell when a write is durable; Broker.publish can
 
     def __init__(
-        self, group: str, topic: str, kafka: Kafka, handler: Handler, only_partition: int | None = None
+        self,
+        group: str,
+        topic: str,
+        kafka: Kafka,
+        handler: Handler,
+        only_partition: int | None = None,
+        gather: int = FETCH_BYTES,
     ) -> None:
         super().__init__(
             group,
@@ -76,9 +93,9 @@ class App(faust.App):
             value_serializer="raw",
         )
         self.source, self.kafka, self.handler = topic, kafka, handler
-        self.only_partition = only_partition
+        self.only_partition, self.gather = only_partition, gather
         self.cursors: dict[int, Cursor] = {}
-        self.joined = False
+        self.joined = self.is_busy = False
         self.agent(self.topic(topic, acks=False), name=group)(self._handle_fetches)
 
     async def _handle_fetches(self, fetches: faust.StreamT[Fetch]) -> None:
@@ -86,10 +103,14 @@ class App(faust.App):
             async for fetch in fetches:
                 if self.cursors.get(fetch.partition) is not fetch.cursor:
                     continue  # queued before a rewind
+                if fetch.cursor.waiting is fetch:
+                    fetch.cursor.waiting = None
                 if fetch.start != fetch.cursor.handled:
                     self.rewind()  # Faust dropped the one before
                     continue
+                self.is_busy = True
                 await self.handler.handle(fetch)
+                self.is_busy = False
                 fetch.cursor.handled = fetch.end
         except Exception as error:
             await self.crash(error)  # Faust would restart the agent on the next fetch
@@ -217,11 +238,14 @@ class Consumer(driver.Consumer):
         records = {}
         for place, (messages, end) in fetched.items():
             cursor = cursors[place.partition]
-            fetch = Fetch(place.partition, cursor.fetched, end, messages, cursor)
-            records[TP(*place)] = [
-                replace(ENVELOPE, topic=place.topic, partition=place.partition, value=fetch)
-            ]
-            cursor.fetched = end
+            fetch = cursor.waiting if self.app.is_busy else None  # or else Faust may have dropped it
+            if fetch is None or fetch.size >= self.app.gather:
+                fetch = cursor.waiting = Fetch(place.partition, cursor.fetched, end, [], cursor)
+                envelope = replace(ENVELOPE, topic=place.topic, partition=place.partition, value=fetch)
+                records[TP(*place)] = [envelope]
+            fetch.messages += messages
+            fetch.size += sum([len(message.value or b"") + OVERHEAD for message in messages])
+            fetch.end = cursor.fetched = end
         return records
 
     def on_buffer_full(self, tp: TP) -> None:
@@ -254,7 +278,7 @@ async def fetch_from(
     if client._subscription.subscription.assignment is not assignment:
         raise errors.IllegalStateError("a rebalance has reset the positions")
     return {
-        place: ([Message(each.offset, each.value, each.timestamp) for each in records.get(place, ())], end)
+        place: (records.get(place, []), end)
         for place, start in starts.items()
         if (end := assignment.state_value(place).position) > start
     }

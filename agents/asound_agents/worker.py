@@ -2,8 +2,10 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import signal
+import sys
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
@@ -36,6 +38,13 @@ def share_one_heap() -> None:
         ctypes.CDLL("libc.so.6").mallopt(M_ARENA_MAX, 1)
 
 
+def tune_interpreter() -> None:
+    # A fetch is thousands of short-lived objects, which would set off searches of the whole heap for cycles.
+    gc.set_threshold(200_000)
+    # Back from a kernel or from Arrow, a thread waits this long for one that is decoding messages.
+    sys.setswitchinterval(0.0005)
+
+
 @dataclass
 class Worker:
     kafka: Kafka
@@ -50,6 +59,7 @@ class Worker:
     async def run(self) -> None:
         """Until SIGTERM, SIGINT or a failure. Any moment is safe to stop at, so nothing is flushed."""
         share_one_heap()
+        tune_interpreter()
         working = asyncio.create_task(self._work())
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, working.cancel)

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 LARGEST_MESSAGE = 900_000  # bytes; brokers take 1 MiB unless told otherwise
+JOURNAL_BATCH = 2**23  # bytes, or most of a million events: a detector takes large batches far quicker
 TIMEOUT = 15  # seconds
 TOPICS: dict[str, dict[str, str]] = {
     "events": {},
@@ -96,7 +97,10 @@ class Broker:
             **kafka.client_options(), acks="all", enable_idempotence=idempotent, max_batch_size=2**18
         )
         self.consumer = AIOKafkaConsumer(
-            **kafka.client_options(), auto_offset_reset="none", fetch_max_wait_ms=50
+            **kafka.client_options(),
+            auto_offset_reset="none",
+            fetch_max_wait_ms=50,
+            max_partition_fetch_bytes=JOURNAL_BATCH,
         )
 
     @classmethod

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import hiredis
 import msgspec
 import redis
 from redis import exceptions
@@ -46,12 +47,24 @@ class StoredAlert(NamedTuple):
     oldest: int  # the timestamp of the earliest message in the commit that stored it; 0 if none
 
 
+class Packer:
+    """redis-py converts each argument in Python first, which is most of the cost of a large commit."""
+
+    def pack(self, command: str, *arguments: Any) -> list[bytes]:
+        words: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(words)]
+
+
 class Database:
     def __init__(self, url: str, namespace: str) -> None:
         try:
             # No hidden retries: whoever repeats a commit must compare the head again.
             self.client: Any = redis.Redis.from_url(
-                url, retry=Retry(NoBackoff(), 0), socket_connect_timeout=5, socket_timeout=60
+                url,
+                retry=Retry(NoBackoff(), 0),
+                socket_connect_timeout=5,
+                socket_timeout=60,
+                command_packer=Packer(),
             )
         except ValueError:  # whose message may quote the password
             raise BadSetting("a Redis URL looks like redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]") from None

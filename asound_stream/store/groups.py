@@ -5,7 +5,7 @@ So nothing of them piles up in Redis, and no name in it outlives a `forget`.
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -19,11 +19,10 @@ from asound_stream.groups.roster import Roster
 from asound_stream.settings import Settings
 from asound_stream.state import unpack
 from asound_stream.store.database import Database
-from asound_stream.store.errors import Fenced
 from asound_stream.store.head import Position
 from asound_stream.store.journal import IdleCheckpoint, Message, pack_table
+from asound_stream.store.mirror import Mirror, put
 from asound_stream.store.reader import Reader
-from asound_stream.store.shard import put
 
 FORMAT = 1  # of these keys; raise it only for a change that older readers would misread
 
@@ -59,17 +58,15 @@ class Commit(NamedTuple):
     changes: list[Change]
 
 
-class GroupStore:
+class GroupStore(Mirror):
     def __init__(self, database: Database, settings: Settings, count: int | None = None) -> None:
         """Load the finder. `settings` are those of the namespace before its journal's first record."""
-        self.database = database
         self.keys = keys = Keys(*(f"{database.namespace}:groups:{name}" for name in Keys._fields))
         with database.errors():
             read = database.client.pipeline().get(keys.head).lrange(keys.links, 0, -1)
-            self.stored_head, links, attributes, chart = (
-                read.hgetall(keys.attributes).get(keys.chart).execute()
-            )
-        head = self._decode_head() if self.stored_head else Head(Position(), settings, Progress(), 0)
+            stored_head, links, attributes, chart = read.hgetall(keys.attributes).get(keys.chart).execute()
+        super().__init__(database, keys.head, stored_head)
+        head = self._decode_head(stored_head) if stored_head else Head(Position(), settings, Progress(), 0)
         self.reader = Reader(head.settings, head.position)
         self.finder = finder = GroupFinder(head.settings, groups=count)
         finder.progress, finder.roster = head.progress, decode(chart or b"{}", type=Roster)
@@ -82,10 +79,6 @@ class GroupStore:
                 f"{keys.head} counts {head.rows:,} rows of links, but Redis holds "
                 f"{finder.history.stored:,}. {database.how_to_rebuild()}"
             )
-
-    def is_current(self) -> bool:
-        with self.database.errors():
-            return self.database.client.get(self.keys.head) == self.stored_head
 
     def apply(self, messages: Iterable[Message]) -> Commit:
         """In memory only."""
@@ -110,22 +103,18 @@ class GroupStore:
         return commit
 
     def commit(self, commit: Commit) -> None:
-        """All or nothing, and only on top of the head that was loaded or last committed."""
         keys = self.keys
-        with self.database.errors(), self.database.client.pipeline() as transaction:
-            self._fence(transaction)
+        with self.transaction(commit.head) as transaction:
             if commit.whole:
                 transaction.unlink(keys.links)
             for chunk in commit.links:
                 transaction.rpush(keys.links, chunk)
-            _update(transaction, keys.attributes, commit.descriptions)
+            put(transaction, keys.attributes, commit.descriptions)
             if commit.roster:
                 transaction.set(keys.chart, encode(commit.roster)).unlink(keys.owners)
-            _update(transaction, keys.owners, commit.owners)
+            put(transaction, keys.owners, commit.owners)
             if commit.changes:
                 transaction.rpush(keys.outbox, *map(encode, commit.changes))
-            transaction.set(keys.head, commit.head).execute()
-        self.stored_head = commit.head
 
     def outbox(self) -> list[Change]:
         with self.database.errors():
@@ -135,33 +124,19 @@ class GroupStore:
 
     def empty_outbox(self) -> None:
         """Fenced, or a worker that was replaced could drop what its successor has yet to publish."""
-        with self.database.errors(), self.database.client.pipeline() as transaction:
-            self._fence(transaction)
-            transaction.unlink(self.keys.outbox).execute()
+        with self.transaction() as transaction:
+            transaction.unlink(self.keys.outbox)
 
-    def _fence(self, transaction: Any) -> None:
-        transaction.watch(self.keys.head)
-        if transaction.get(self.keys.head) != self.stored_head:
-            raise Fenced
-        transaction.multi()
-
-    def _decode_head(self) -> Head:
-        if (found := decode(self.stored_head)["format"]) > FORMAT:
+    def _decode_head(self, stored: bytes) -> Head:
+        if (found := decode(stored)["format"]) > FORMAT:
             raise AsoundError(
                 f"{self.keys.head} has format {found}, and this version reads up to {FORMAT}; "
                 "upgrade asound-stream"
             )
-        return decode(self.stored_head, type=Head)
+        return decode(stored, type=Head)
 
 
 def load_finder(redis_url: str, namespace: str, count: int | None = None) -> GroupFinder:
     """A copy of a live system's links and groups, to query."""
     database = Database(redis_url, namespace)
     return GroupStore(database, database.layout().settings, count).finder
-
-
-def _update(transaction: Any, key: str, values: dict[str, Any]) -> None:
-    """None takes a field away."""
-    put(transaction, key, {field: encode(value) for field, value in values.items() if value is not None})
-    if gone := [field for field, value in values.items() if value is None]:
-        transaction.hdel(key, *gone)

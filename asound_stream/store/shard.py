@@ -27,8 +27,8 @@ from asound_stream.settings import Settings
 from asound_stream.state import Changes
 from asound_stream.store.ageing import Ageing
 from asound_stream.store.database import Database, decode_alert, decode_head
-from asound_stream.store.errors import Fenced
 from asound_stream.store.head import Head, Layout, Position
+from asound_stream.store.mirror import Mirror, put
 from asound_stream.store.reader import Reader, Step
 from asound_stream.store.steps import redact, take_step
 
@@ -64,14 +64,14 @@ def claim(database: Database, settings: Settings, shards: int) -> Layout:
     return stored
 
 
-class Shard:
+class Shard(Mirror):
     def __init__(self, database: Database, settings: Settings, shard: tuple[int, int]) -> None:
         """Load the shard. The tunable settings come from the journal, not from `settings`."""
-        self.database = database
         self.keys = database.keys(shard[0])
         self.layout = claim(database, settings, shard[1])
-        self.stored_head, stints, pairs = database.read_state(shard[0], [shard[0]])
-        if (head := decode_head(self.stored_head)) is None:
+        stored_head, stints, pairs = database.read_state(shard[0], [shard[0]])
+        super().__init__(database, self.keys.head, stored_head)
+        if (head := decode_head(stored_head)) is None:
             self.reader = Reader(self.layout.settings, Position())
             self.detector = Detector(self.reader.settings, shard=shard, record=True)
         else:
@@ -85,10 +85,6 @@ class Shard:
                 f"{self.keys.head} counts {head.stints:,} stints and {head.firing:,} firing pairs, but Redis "
                 f"holds {self.detector.stint_count:,} and {len(pairs):,}. {database.how_to_rebuild()}"
             )
-
-    def is_current(self) -> bool:
-        with self.database.errors():
-            return self.database.client.get(self.keys.head) == self.stored_head
 
     def head(self) -> Head:
         return replace(Head.of(self.detector, self.reader.position, self.alert_count), ageing=self.ageing)
@@ -106,28 +102,10 @@ class Shard:
 
     def commit(self, commit: Commit) -> None:
         """All or nothing, and safe to repeat. A full Redis refuses the whole transaction."""
-        head = encode(commit.head)
-        with self.database.errors(), self.database.client.pipeline() as transaction:
-            self._fence(transaction)
-            redacted = self._redacted_alerts(commit.changes.forgotten)
-            expired = self._expired_alerts(commit.head.ageing.expired)
-            transaction.multi()
+        with self.transaction(encode(commit.head)) as transaction:
             transaction.set(self.database.layout_key, encode(self.layout), nx=True)
             self._write_changes(transaction, commit.changes)
-            put(transaction, self.keys.alerts, {each.id: encode(each) for each in redacted + commit.alerts})
-            for number, alert in enumerate(commit.alerts, commit.head.alerts - len(commit.alerts) + 1):
-                transaction.xadd(self.keys.stream, {"id": alert.id, "oldest": commit.oldest}, f"{number}-0")
-            if expired:
-                transaction.xdel(self.keys.stream, *expired.keys())
-                transaction.hdel(self.keys.alerts, *expired.values())
-            transaction.set(self.keys.head, head)
-            transaction.execute()
-        self.stored_head = head
-
-    def _fence(self, transaction: Any) -> None:
-        transaction.watch(self.keys.head)
-        if transaction.get(self.keys.head) != self.stored_head:
-            raise Fenced
+            self._write_alerts(transaction, commit)
 
     def _write_changes(self, transaction: Any, changes: Changes) -> None:
         keys = self.keys
@@ -137,16 +115,21 @@ class Shard:
             transaction.zadd(keys.forgotten, {digest(name): until for name, until in changes.forgotten})
         for chunk in changes.stints:
             transaction.rpush(keys.stints, chunk)
-        put(transaction, keys.crowds, changes.crowds)
-        put(transaction, keys.degrees, changes.degrees)
-        put(
-            transaction,
-            keys.transitions,
-            {encode(move): encode(each) for move, each in changes.transitions.items()},
-        )
-        if changes.resolved:
-            transaction.hdel(keys.pairs, *map(encode, changes.resolved))
-        put(transaction, keys.pairs, {encode((pair.a, pair.b)): encode(pair) for pair in changes.pairs})
+        for key, counts in ((keys.crowds, changes.crowds), (keys.degrees, changes.degrees)):
+            if counts:
+                transaction.hset(key, items=counts)
+        put(transaction, keys.transitions, {encode(move): each for move, each in changes.transitions.items()})
+        put(transaction, keys.pairs, dict.fromkeys(map(encode, changes.resolved)))
+        put(transaction, keys.pairs, {encode((pair.a, pair.b)): pair for pair in changes.pairs})
+
+    def _write_alerts(self, transaction: Any, commit: Commit) -> None:
+        keys, redacted = self.keys, self._redacted_alerts(commit.changes.forgotten)
+        put(transaction, keys.alerts, {each.id: each for each in redacted + commit.alerts})
+        for number, alert in enumerate(commit.alerts, commit.head.alerts - len(commit.alerts) + 1):
+            transaction.xadd(keys.stream, {"id": alert.id, "oldest": commit.oldest}, f"{number}-0")
+        if expired := self._expired_alerts(commit.head.ageing.expired):
+            transaction.xdel(keys.stream, *expired.keys())
+            transaction.hdel(keys.alerts, *expired.values())
 
     def _expired_alerts(self, number: int) -> dict[bytes, bytes]:
         """The ids of the relayed and notified alerts up to that number, by their place in the stream."""
@@ -165,8 +148,3 @@ class Shard:
         names = {name for name, _ in forgotten}
         alerts = (decode_alert(body) for _, body in bodies)
         return redact([alert for alert in alerts if alert.a in names or alert.b in names], forgotten)
-
-
-def put(transaction: Any, key: str, fields: dict) -> None:
-    if fields:
-        transaction.hset(key, mapping=fields)

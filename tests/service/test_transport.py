@@ -56,6 +56,32 @@ def test_whole_fetches_come_in_order_from_the_chosen_offset_until_a_failure_stop
     assert len(recorder.fetches) < 100
 
 
+def test_fetches_are_gathered_up_to_a_limit_while_the_agent_is_busy(system):
+    sizes = []
+
+    class Slow(Silent):
+        async def handle(self, fetch):
+            sizes.append(len(fetch.messages))
+            for count in range(2, 6) if len(sizes) == 1 else ():
+                await asyncio.to_thread(system.publish, [bytes(1000)])
+                while app.cursors[0].fetched < count:
+                    await asyncio.sleep(0.01)
+            if fetch.end == 5:
+                raise Done
+
+    async def consume():
+        nonlocal app
+        app = App(system.namespace, f"{system.namespace}.events", Kafka(system.kafka), Slow(), 0, gather=2500)
+        with pytest.raises(Done):
+            await app.work()
+        await app.stop()
+
+    app = None
+    system.publish([b"first"])
+    asyncio.run(asyncio.wait_for(consume(), 120))
+    assert sizes == [1, 3, 1]
+
+
 @pytest.mark.parametrize("system", ["real"], indirect=True)
 def test_a_member_that_reads_nothing_still_learns_of_partitions(system):
     """With the client's default, a standby that joined on stale metadata waits five minutes to take over."""
