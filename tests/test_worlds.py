@@ -1,7 +1,7 @@
 """Generated worlds against the distributions that the papers give."""
 
 import csv
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -58,6 +58,43 @@ def test_tubeworld_links_stay_within_a_group_unless_they_are_innocent():
 
     assert share_within(0, 0) == 1
     assert 0.45 < share_within(0.5, 0) < 0.65
+
+
+def members_by(events, key, member):
+    members = defaultdict(set)
+    for event in events.to_pylist():
+        members[event[key]].add(event[member])
+    return members
+
+
+def test_catalog_rings_share_more_items_than_strangers_and_nobody_picks_twice():
+    events, rings = worlds.catalog(60_000)
+    picks = members_by(events, "entity", "affiliation")
+    assert sum(map(len, picks.values())) == len(events) == events["time"].null_count
+
+    def overlap(pairs):
+        return np.mean([len(picks[a] & picks[b]) / len(picks[a] | picks[b]) for a, b in pairs])
+
+    tied = overlap(pair for ring in rings for pair in combinations(ring, 2))
+    assert tied > 10 * overlap(pairwise(min(ring) for ring in rings))
+
+
+def test_meetings_are_mostly_of_the_members_of_overlapping_groups():
+    events, groups = worlds.meetings(5_000)
+    links, regulars = members_by(events, "affiliation", "entity").values(), set().union(*groups)
+    assert len(links) == 5_000 and len(regulars) < sum(map(len, groups))
+    assert 0.35 < np.mean([any(link <= group for group in groups) for link in links]) < 0.45
+
+
+@pytest.mark.parametrize(
+    ("world", "option", "column"),
+    [("social", "skew", "affiliation"), ("social", "spread", "entity"), ("careers", "skew", "affiliation")],
+)
+def test_skew_and_spread_make_the_busiest_busier(world, option, column):
+    def busiest(value):
+        return max(Counter(getattr(worlds, world)(20_000, **{option: value})[0][column].to_pylist()).values())
+
+    assert busiest(1.5) > 2 * busiest(0.8)
 
 
 @pytest.mark.parametrize("model", MODELS)

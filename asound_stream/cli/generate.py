@@ -8,7 +8,7 @@ import click
 
 from asound_stream.cli.options import keep_pandas_out_of_arrow
 
-MODELS = ("social", "mixed-pairs", "careers", "gaussian", "tubeworld")
+MODELS = ("social", "catalog", "mixed-pairs", "careers", "gaussian", "tubeworld", "meetings")
 ROWS_AT_ONCE = 65_536
 
 
@@ -40,10 +40,12 @@ def generate(model: str, size: int, seed: int, truth: TextIO | None, **options: 
 
     \b
       social       accounts share posts, and rings copy a leader
+      catalog      users pick items by taste, with no times, and rings copy a leader
       mixed-pairs  affiliations, of which one of a pair copies a share from the other
       careers      dated stints, with tribes and with offices that are bought whole
       gaussian     records of 8 features, some in close pairs
       tubeworld    links and attributes of 100 people in 4 overlapping groups
+      meetings     links from 30 overlapping groups, in a population that grows with the size
 
     \b
       asound generate careers --truth tribes.csv > careers.jsonl

@@ -15,19 +15,22 @@ SUCCESSORS, FOLLOWING = 3, 0.4  # that share of an office's leavers go to one of
 BOUGHT, SALES, BETWEEN_SALES = 0.02, 3, 400
 
 
-def careers(size: int, seed: int = 0, *, tied: float = 0.02) -> World:
+def careers(size: int, seed: int = 0, *, tied: float = 0.02, skew: float = 1) -> World:
     """About `size` dated stints in order of start. Those that run past the last day are open.
 
     A share `tied` of the people are in tribes of two to four, who join three to five unrelated offices
     within weeks of each other. Some offices are bought three times, so their staff innocently do the same.
+    A lower `skew` makes the largest offices smaller.
     """
     rng = np.random.default_rng(seed)
     people, offices = max(round(size * 0.46), 4), max(size // 10, 10)
     tribes = _tribes(rng, people, round(tied * people))
     loners = np.setdiff1d(np.arange(people), [member for tribe in tribes for member in tribe])
-    jobs = np.concatenate([_walk(rng, loners, offices), *(_together(rng, each, offices) for each in tribes)])
+    jobs = _walk(rng, loners, offices, skew)
+    jobs = np.concatenate([jobs, *(_together(rng, each, offices, skew) for each in tribes)])
     jobs = _sell(rng, jobs, offices)
-    jobs = np.sort(jobs[jobs["start"] <= TODAY], order=["start", "person"])
+    jobs = jobs[jobs["start"] <= TODAY]
+    jobs = jobs[np.lexsort([jobs[name] for name in ("end", "office", "person", "start")])]
     events = events_of(
         Kind.STINT,
         named("person-", jobs["person"].copy()),
@@ -43,22 +46,22 @@ def _tribes(rng: np.random.Generator, people: int, tied: int) -> list[Array]:
     return np.split(rng.permutation(people), cuts[cuts <= tied])[:-1]
 
 
-def _walk(rng: np.random.Generator, person: Array, offices: int) -> Array:
-    successors = popular(rng, (offices, SUCCESSORS), offices)
-    office, start = popular(rng, len(person), offices), rng.integers(FIRST_DAY, TODAY, len(person))
+def _walk(rng: np.random.Generator, person: Array, offices: int, skew: float) -> Array:
+    successors = popular(rng, (offices, SUCCESSORS), offices, skew)
+    office, start = popular(rng, len(person), offices, skew), rng.integers(FIRST_DAY, TODAY, len(person))
     jobs = [np.empty(0, JOB)]
     while count := len(person):
         end = start + _tenures(rng, count)
         jobs.append(_jobs(person, office, start, end))
         usual = successors[office, rng.integers(SUCCESSORS, size=count)]
-        office = np.where(rng.random(count) < FOLLOWING, usual, popular(rng, count, offices))
+        office = np.where(rng.random(count) < FOLLOWING, usual, popular(rng, count, offices, skew))
         staying = rng.random(count) < STAYING
         person, office, start = person[staying], office[staying], end[staying] + 1
     return np.concatenate(jobs)
 
 
-def _together(rng: np.random.Generator, tribe: Array, offices: int) -> Array:
-    path = popular(rng, int(rng.integers(3, 6)), offices)
+def _together(rng: np.random.Generator, tribe: Array, offices: int, skew: float) -> Array:
+    path = popular(rng, int(rng.integers(3, 6)), offices, skew)
     moves = np.append(0, _tenures(rng, len(path)).cumsum())
     moves += rng.integers(FIRST_DAY, max(TODAY - moves[-2] - 60, FIRST_DAY + 1))
     days = moves + rng.integers(0, 60, (len(tribe), len(moves)))

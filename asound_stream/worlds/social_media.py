@@ -12,32 +12,33 @@ START = 1_772_366_400  # 2026-03-01
 DAY = 86_400
 
 
-def social(size: int, seed: int = 0, *, tied: float = 0.02) -> World:
+def social(size: int, seed: int = 0, *, tied: float = 0.02, skew: float = 1, spread: float = 1) -> World:
     """About `size` events in which accounts share posts, and the hidden rings among the accounts.
 
     Innocent accounts are alike too: they vary widely in activity, follow tastes, and share a post in a
     burst after it appears. A share `tied` are in rings, whose members replace from 30% to 95% of their
-    events with the leader's, up to 20 seconds later.
+    events with the leader's, up to 20 seconds later. `skew` makes the top posts more viral, and `spread`
+    is the standard deviation of log activity.
     """
     rng = np.random.default_rng(seed)
     accounts, tastes = max(size // 25, 10), max(size // 5_000, 4)
-    activity = rng.lognormal(0, 1, accounts)
+    activity = rng.lognormal(0, spread, accounts)
     account = np.repeat(np.arange(accounts), rng.multinomial(size, activity / activity.sum()))
 
     posts = max(size // 10 // tastes, 1) * tastes
-    in_taste = popular(rng, size, posts // tastes) * tastes + rng.integers(0, tastes, accounts)[account]
-    post = np.where(rng.random(size) < 0.6, in_taste, popular(rng, size, posts))
+    in_taste = popular(rng, size, posts // tastes, skew) * tastes + rng.integers(0, tastes, accounts)[account]
+    post = np.where(rng.random(size) < 0.6, in_taste, popular(rng, size, posts, skew))
     appeared, lifetime = rng.integers(0, 14 * DAY, posts), rng.lognormal(np.log(900), 1, posts)
     time = START + appeared[post] + rng.exponential(lifetime[post]).astype(int)
 
-    rings = _plant(rng, account, post, time, round(tied * accounts))
+    rings = plant_rings(rng, account, post, time, round(tied * accounts))
     order = np.argsort(time, kind="stable")
     entity, affiliation = named("account-", account[order]), named("post-", post[order])
     events = events_of(Kind.AFFILIATION, entity, affiliation=affiliation, time=to_arrow(time[order] * SECOND))
     return events, named_sets("account-", rings)
 
 
-def _plant(rng: np.random.Generator, account: Array, post: Array, time: Array, tied: int) -> list[Array]:
+def plant_rings(rng: np.random.Generator, account: Array, post: Array, time: Array, tied: int) -> list[Array]:
     """Make rings from accounts of like activity. `account` is sorted; `post` and `time` are rewritten."""
     counts = np.bincount(account)
     firsts = np.cumsum(counts) - counts

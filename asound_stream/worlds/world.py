@@ -20,9 +20,9 @@ def ties_among(pairs: Iterable[tuple[str, str]], rings: list[set[str]]) -> set[t
     return {(a, b) for a, b in pairs if b in ring_of.get(a, ())}
 
 
-def popular(rng: np.random.Generator, size: int | tuple[int, int], count: int) -> Array:
-    """Draws from `count` things, whose popularity has a heavy tail."""
-    weights = 1 / (np.arange(count) + 10)
+def popular(rng: np.random.Generator, size: int | tuple[int, int], count: int, skew: float = 1) -> Array:
+    """Draws from `count` things, whose popularity has a heavy tail. A higher `skew` favours the first."""
+    weights = 1 / (np.arange(count) + 10) ** skew
     return rng.choice(count, size, p=weights / weights.sum())
 
 
