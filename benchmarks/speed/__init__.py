@@ -1,0 +1,5 @@
+"""The sections of `python -m benchmarks` that need no server."""
+
+from benchmarks.speed.logs import saved
+
+__all__ = ["saved"]
