@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+import tracemalloc
 from contextlib import suppress
 
 import pyarrow as pa
@@ -250,6 +251,18 @@ def test_a_line_past_the_limit_is_rejected_without_being_held(content):
     assert rows(found) == EXPECTED
     assert "longer than the limit" in reject.reason
     assert len(reject.raw) <= LONGEST_LINE + text.BLOCK
+
+
+def test_a_small_gzip_file_cannot_fill_memory():
+    content = gzip.compress(b"entity,affiliation\n") + gzip.compress(b"x" * LONGEST_LINE) * 50
+    tracemalloc.start()
+    try:
+        ((line, reason),) = rejects(batches(content, skip=True))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert line == 2 and "longer than the limit" in reason
+    assert peak < 16 * LONGEST_LINE
 
 
 def test_since_is_included_and_until_is_not():
