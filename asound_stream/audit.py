@@ -18,7 +18,7 @@ from asound_stream.alerts import FORGOTTEN, Alert, alert_order
 from asound_stream.detector import Detector
 from asound_stream.errors import AsoundError
 from asound_stream.events import Kind, to_json_lines
-from asound_stream.settings import MODEL_VERSION, Settings, format_duration
+from asound_stream.settings import MODEL_VERSION, Settings
 from asound_stream.store import journal
 from asound_stream.store.broker import Broker
 from asound_stream.store.database import Database
@@ -48,8 +48,10 @@ class Stop(NamedTuple):
     time: datetime | None = None  # when the journal took a record, not the time in its events
 
     def allows(self, message: journal.Message) -> bool:
-        record = self.time and journal.decode(message)
-        return not (record and self.time and record.written > self.time)
+        if self.time is None:
+            return True
+        record = journal.decode(message)
+        return record is None or record.written <= self.time
 
 
 class Replay:
@@ -115,10 +117,9 @@ class Audit:
         head, stored, gone = self.database.snapshot(shard)
         if head is None:
             raise AsoundError(f"shard {shard} has stored nothing yet; is its worker running?")
-        share = shard, self.layout.shards
-        replay = await Replay(
-            Reader(self.layout.settings, Position()), head.position.offset, self.stop, share
-        ).run(self.broker)
+        reader = Reader(self.layout.settings, Position())
+        replay = Replay(reader, head.position.offset, self.stop, (shard, self.layout.shards))
+        await replay.run(self.broker)
         if replay.reader.model != MODEL_VERSION:
             raise OtherModel(replay.reader.model)
         if replay.reader.position.chain != head.position.chain:
@@ -142,11 +143,10 @@ class Audit:
         """The alerts that other settings would have "added" or "removed"."""
         tried, actual = self.replay(trial), self.replay()
         actual.end = tried.end
-        alerts = [
-            {each.id: each for each in (await replay.run(self.broker)).alerts()} for replay in (actual, tried)
-        ]
-        removed = [("removed", alert) for id, alert in alerts[0].items() if id not in alerts[1]]
-        added = [("added", alert) for id, alert in alerts[1].items() if id not in alerts[0]]
+        before = {alert.id: alert for alert in (await actual.run(self.broker)).alerts()}
+        after = {alert.id: alert for alert in (await tried.run(self.broker)).alerts()}
+        removed = [("removed", alert) for id, alert in before.items() if id not in after]
+        added = [("added", alert) for id, alert in after.items() if id not in before]
         return sorted(removed + added, key=lambda change: alert_order(change[1]))
 
     async def export(self) -> AsyncIterator[bytes]:
@@ -164,11 +164,7 @@ def lines_of(step: Step) -> bytes:
     if isinstance(step, journal.IdleCheckpoint):
         return b'{"checkpoint":true}\n'
     if isinstance(step, Settings):
-        given = asdict(step)
-        given |= {
-            name: format_duration(given[name]) for name in ("window", "retention") if given[name] is not None
-        }
-        return msgspec.json.encode({"settings": given}) + b"\n"
+        return msgspec.json.encode({"settings": step.described()}) + b"\n"
     return b"".join(line + b"\n" for line in to_json_lines(step))
 
 

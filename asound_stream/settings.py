@@ -54,11 +54,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         scorer = self.known_scorer
         reads = scorer and SCORERS[scorer].input
         is_measure = reads == "affiliations" and scorer != "lockstep"
+        has_similarity = scorer == "mixed-pairs" or reads in (None, "features")
         unused = {
             "window": self.window is not None and reads != "affiliations",
-            "similarity": self.similarity is not None
-            and scorer != "mixed-pairs"
-            and reads not in (None, "features"),
+            "similarity": self.similarity is not None and not has_similarity,
             "min_shared": self.min_shared != 3 and reads not in (None, "dated stints"),
             "flip": self.flip and not is_measure,
             "subset": self.subset is not None and not is_measure,

@@ -42,9 +42,6 @@ for command in (
     queries.explain,
     queries.rings,
     queries.forecast,
-):
-    main.add_command(command)
-for command in (
     groups.groups,
     groups.aliases,
     worker.worker,

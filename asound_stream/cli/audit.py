@@ -1,3 +1,5 @@
+"""`asound audit`."""
+
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -115,10 +117,10 @@ async def verify(audit: "Audit") -> None:
 
 
 async def explain(audit: "Audit", pair: tuple[str, str], trial: dict[str, Any], format: str) -> None:
-    from asound_stream.cli.queries import print_explanation
+    from asound_stream.cli.explaining import show
 
     replay = await audit.replay(trial).run(audit.broker)
-    print_explanation(replay.detector, *pair, format)
+    show(replay.detector.explain(*pair), format)
 
 
 async def list_changes(audit: "Audit", trial: dict[str, Any], format: str) -> None:

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
+from asound_stream.cli.options import keep_pandas_out_of_arrow
 from asound_stream.cli.serve import console, listen_option
 
 if TYPE_CHECKING:
@@ -26,21 +28,15 @@ SERVED_BATCHES, PAUSE = 240, 0.25  # about a minute in all
 @listen_option
 def demo(events: int, seed: int, save: Path | None, serve: bool, listen: str) -> None:
     """Stream a generated log with hidden rings, and show what it catches."""
-    from asound_stream.cli.options import keep_pandas_out_of_arrow
-
     keep_pandas_out_of_arrow()
     from asound_stream import worlds
-    from asound_stream.cli.explaining import show
-    from asound_stream.cli.streaming import compile_notice
-    from asound_stream.detector import Detector
     from asound_stream.events import to_json_lines
-    from asound_stream.files import write
 
     log, rings = worlds.social(events, seed)
     if save:
         try:
             with save.open("xb") as file:
-                file.writelines(line.rstrip(b"\n") + b"\n" for line in to_json_lines(log))
+                file.writelines(line + b"\n" for line in to_json_lines(log))
         except OSError as error:
             raise click.FileError(str(save), error.strerror) from None
     click.echo(
@@ -48,23 +44,28 @@ def demo(events: int, seed: int, save: Path | None, serve: bool, listen: str) ->
     )
     if serve:
         _serve(log, listen)
-        return
+    else:
+        _show_catch(log, rings)
+        click.echo(f"\nNext: asound replay {save or 'YOUR-LOG.csv'} --window {WINDOW}")
+
+
+def _show_catch(log: "pa.Table", rings: list[set[str]]) -> None:
+    from asound_stream import worlds
+    from asound_stream.cli.explaining import show
+    from asound_stream.cli.streaming import compile_notice
+    from asound_stream.detector import Detector
+    from asound_stream.files import write
+
     detector = Detector(window=WINDOW)
     with compile_notice():
-        alerts = [
-            alert for alert in detector.learn_events(log) + detector.checkpoint() if alert.state == "firing"
-        ]
-    if not alerts:
+        raised = detector.learn_events(log) + detector.checkpoint()
+    if not (alerts := [alert for alert in raised if alert.state == "firing"]):
         click.echo("Nothing fired. Try more --events.")
         return
 
     click.echo(f"The first of {len(alerts):,} alerts:\n")
     columns = ["sequence", "time", "a", "b", "posterior", "shared"]
-    write(
-        ({name: getattr(alert, name) for name in columns} for alert in alerts[:SHOWN_ALERTS]),
-        columns,
-        "table",
-    )
+    write(map(asdict, alerts[:SHOWN_ALERTS]), columns, "table")
 
     pairs = {(alert.a, alert.b) for alert in alerts}
     true = worlds.ties_among(pairs, rings)
@@ -74,12 +75,11 @@ def demo(events: int, seed: int, save: Path | None, serve: bool, listen: str) ->
         {"hidden": len(ring), "caught": len(ring & caught), "members caught": sorted(ring & caught)}
         for ring in sorted(rings, key=len, reverse=True)[:20]
     ]
-    write(rows, list(rows[0]) if rows else [], "table")
+    write(rows, ["hidden", "caught", "members caught"], "table")
 
     briefest = min(detector.firing_pairs() or detector.pairs(1), key=lambda pair: pair.shared)
     click.echo("\nEvery alert can be explained:\n")
     show(detector.explain(briefest.a, briefest.b), "table")
-    click.echo(f"\nNext: asound replay {save or 'YOUR-LOG.csv'} --window {WINDOW}")
 
 
 def _serve(log: "pa.Table", listen: str) -> None:

@@ -39,9 +39,8 @@ def _tell(explanation: Explanation) -> None:
     click.echo(f"{a} and {b}: {explanation.verdict}.")
     summary = f"They have {explanation.shared:,} in common. Their score is {explanation.score:.4g}."
     if (posterior := explanation.posterior) is not None:
-        summary += (
-            f" The posterior of a tie is {'over 0.9999' if posterior > 0.9999 else f'{posterior:.4g}'}."
-        )
+        shown = "over 0.9999" if posterior > 0.9999 else f"{posterior:.4g}"
+        summary += f" The posterior of a tie is {shown}."
     click.echo(summary + "\n")
     columns = ["adds", "for", "why", f"events of {a}", f"events of {b}"]
     rows: list[tuple[Any, ...]] = [
@@ -68,16 +67,16 @@ def _pointer(events: Events | None) -> str:
     if events is None:
         return ""
     last = f" to #{events.last_sequence}" if events.last_sequence != events.first_sequence else ""
-    return f"#{events.first_sequence}{last}" + (
-        f" {events.first_time:%Y-%m-%d %H:%M:%S}" if events.first_time else ""
-    )
+    when = f" {events.first_time:%Y-%m-%d %H:%M:%S}" if events.first_time else ""
+    return f"#{events.first_sequence}{last}{when}"
 
 
 def _comparison(comparison: Comparison) -> str:
     share = comparison.share_as_close
+    stints = "1 stint" if comparison.degree == 1 else f"{comparison.degree:,} stints"
     how_many = f"{share:.0%}" if share >= 0.05 else f"1 in {1 / max(share, 1e-4):,.0f}"
     return (
-        f"For entities as active as {printable(comparison.entity)} ({comparison.degree:,} stints) "
+        f"For entities as active as {printable(comparison.entity)} ({stints}) "
         f"the usual best match is {comparison.usual_closeness:.2f}, "
         f"and an estimated {how_many}{' or fewer' if share < 1e-4 else ''} come this close by chance."
     )

@@ -1,6 +1,5 @@
 """`asound groups` and `aliases`, and what `explain` says about them. They never score pairs."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +7,10 @@ import click
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from asound_stream.cli.options import NAME, Command, format_option
+from asound_stream.cli.options import NAME, format_option
 from asound_stream.cli.sources import Source, source_options
 from asound_stream.errors import BadInput
-from asound_stream.groups.results import Account, Alias, Change, LinkRates, Membership, Move, Reason
+from asound_stream.groups.results import Alias, Change, LinkRates, Membership, Move, Reason, Reasoning
 
 if TYPE_CHECKING:
     from asound_stream.groups.evidence import Evidence
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
     from asound_stream.groups.grouping import Grouping
 
 
-def count_option(command: Command) -> Command:
-    help = "How many groups there are; by default the data decide."
-    return click.option("--groups", "count", type=int, metavar="K", help=help)(command)
+count_option = click.option(
+    "--groups", "count", type=int, metavar="K", help="How many groups there are; by default the data decide."
+)
 
 
 @click.command()
@@ -39,7 +38,7 @@ def count_option(command: Command) -> Command:
 @format_option
 @source_options
 def groups(
-    load: Source, count: int | None, of: tuple[str, ...], group: int | None,
+    source: Source, count: int | None, of: tuple[str, ...], group: int | None,
     together: tuple[str, str] | None, moves: bool, changes: bool, rates: bool, format: str,
 ) -> None:  # fmt: skip
     """Find overlapping groups from links, with each member's probability.
@@ -54,17 +53,18 @@ def groups(
     if bool(together) + moves + changes + rates + (bool(of) or group is not None) > 1:
         raise click.UsageError("Ask one thing: --together, --moves, --changes, --rates, or --of and --group.")
     if changes:
-        return _stream_changes(load, count, format)
-    grouping = _grouping(load, count)
+        return _stream_changes(source, count, format)
+    grouping = _grouping(source, count)
     if together:
         row = {"a": min(together), "b": max(together), "probability": grouping.together(*together)}
         return write([row], list(row), format)
-    if moves or rates:
-        return _write(grouping.moves(), Move, format) if moves else _write(grouping.rates, LinkRates, format)
+    if moves:
+        return _write(grouping.moves(), Move, format)
+    if rates:
+        return _write(grouping.rates, LinkRates, format)
     if of and group is not None:  # an answer even where it is no
-        return _write(
-            [Membership(group, each, grouping.probability(each, group)) for each in of], Membership, format
-        )
+        asked = [Membership(group, each, grouping.probability(each, group)) for each in of]
+        return _write(asked, Membership, format)
     return _write(grouping.memberships(*of, group=group), Membership, format)
 
 
@@ -80,7 +80,7 @@ def groups(
 @count_option
 @format_option
 @source_options
-def aliases(load: Source, top: int, of: str | None, ranking: Any, count: int | None, format: str) -> None:
+def aliases(source: Source, top: int, of: str | None, ranking: Any, count: int | None, format: str) -> None:
     """List entities that keep the same company and never appear in the same link.
 
     \b
@@ -88,24 +88,22 @@ def aliases(load: Source, top: int, of: str | None, ranking: Any, count: int | N
     """
     if count and ranking == "company":
         raise click.UsageError("--groups matters only with --ranking group-size.")
-    _write(_finder(load, count).aliases(top, of=of, ranking=ranking), Alias, format)
+    _write(_finder(source, count).aliases(top, of=of, ranking=ranking), Alias, format)
 
 
-def explain_alias(load: Source, a: str, b: str, format: str) -> None:
-    _show(_finder(load, None).explain_alias(a, b), format)
+def explain_alias(source: Source, a: str, b: str, format: str) -> None:
+    _show(_finder(source, None).explain_alias(a, b), format)
 
 
-def explain_membership(load: Source, entity: str, group: int, count: int | None, format: str) -> None:
-    _show(_grouping(load, count).explain(entity, group), format)
+def explain_membership(source: Source, entity: str, group: int, count: int | None, format: str) -> None:
+    _show(_grouping(source, count).explain(entity, group), format)
 
 
 def _finder(source: Source, count: int | None) -> "GroupFinder":
     from asound_stream.groups.finder import GroupFinder
 
     if source.files:
-        run = source.run(finder := GroupFinder(source.settings, groups=count, follow=False))
-        deque(run.alerts(), maxlen=0)
-        run.summarise()
+        source.feed(finder := GroupFinder(source.settings, groups=count, follow=False))
     else:
         from asound_stream.store.groups import load_finder
 
@@ -161,15 +159,15 @@ def _write(rows: Iterable[Struct], kind: type[Struct], format: str) -> None:
     write(map(asdict, rows), kind.__struct_fields__, format)
 
 
-def _show(account: Account, format: str) -> None:
+def _show(reasoning: Reasoning, format: str) -> None:
     from asound_stream.files import write
     from asound_stream.files.output import printable
 
     if format == "jsonl":
-        _write([account], Account, format)
+        _write([reasoning], Reasoning, format)
     elif format == "csv":
-        rows = [asdict(account) | asdict(reason) for reason in account.reasons] or [asdict(account)]
+        rows = [asdict(reasoning) | asdict(reason) for reason in reasoning.reasons] or [asdict(reasoning)]
         write(rows, ["verdict", "score", *Reason.__struct_fields__], format)
     else:
-        click.echo(f"{printable(account.verdict)}.\n")
-        _write([*account.reasons, Reason("(score)", account.score, "the sum")], Reason, format)
+        click.echo(f"{printable(reasoning.verdict)}.\n")
+        _write([*reasoning.reasons, Reason("(score)", reasoning.score, "the sum")], Reason, format)

@@ -1,6 +1,6 @@
 """`asound pairs`, `explain`, `rings` and `forecast`: questions about a log or a live service."""
 
-from typing import TYPE_CHECKING, Any
+from typing import BinaryIO
 
 import click
 from msgspec.structs import asdict
@@ -8,10 +8,7 @@ from msgspec.structs import asdict
 from asound_stream.alerts import Pair
 from asound_stream.cli import groups
 from asound_stream.cli.options import NAME, format_option
-from asound_stream.cli.sources import source_options
-
-if TYPE_CHECKING:
-    from asound_stream.detector import Detector
+from asound_stream.cli.sources import Source, source_options
 
 DEFAULT_TOP = 20
 
@@ -22,7 +19,7 @@ DEFAULT_TOP = 20
 @click.option("--of", type=NAME, metavar="ENTITY", help="Only this entity's pairs.")
 @format_option
 @source_options
-def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) -> None:
+def pairs(source: Source, top: int | None, every: bool, of: str | None, format: str) -> None:
     """List pairs as of now, the most alike first.
 
     \b
@@ -33,7 +30,7 @@ def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) 
 
     if every and top:
         raise click.UsageError("Give --top or --all, not both.")
-    found = load().iter_pairs(None if every else top or DEFAULT_TOP, of=of)
+    found = source.detector().iter_pairs(None if every else top or DEFAULT_TOP, of=of)
     write(map(asdict, found), [name for name in Pair.__struct_fields__ if name != "sequence"], format)
 
 
@@ -45,8 +42,8 @@ def pairs(load: Any, top: int | None, every: bool, of: str | None, format: str) 
 @format_option
 @source_options
 def explain(
-    load: Any, pair: tuple[str, str] | None, alias: tuple[str, str] | None, member: tuple[str, int] | None,
-    count: int | None, format: str,
+    source: Source, pair: tuple[str, str] | None, alias: tuple[str, str] | None,
+    member: tuple[str, int] | None, count: int | None, format: str,
 ) -> None:  # fmt: skip
     """Show what two entities share, and what each item adds to their score.
 
@@ -57,17 +54,13 @@ def explain(
     if bool(pair) + bool(alias) + bool(member) != 1:
         raise click.UsageError("Give one of --pair, --alias and --member.")
     if pair:
-        print_explanation(load(), *pair, format)
+        from asound_stream.cli.explaining import show
+
+        show(source.detector().explain(*pair), format)
     elif alias:
-        groups.explain_alias(load, *alias, format)
+        groups.explain_alias(source, *alias, format)
     elif member:
-        groups.explain_membership(load, *member, count, format)
-
-
-def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None:
-    from asound_stream.cli.explaining import show
-
-    show(detector.explain(a, b), format)
+        groups.explain_membership(source, *member, count, format)
 
 
 @click.command()
@@ -89,7 +82,9 @@ def print_explanation(detector: "Detector", a: str, b: str, format: str) -> None
 )
 @format_option
 @source_options
-def rings(load: Any, of: str | None, top: int | None, risk: str | None, graphml: Any, format: str) -> None:
+def rings(
+    source: Source, of: str | None, top: int | None, risk: str | None, graphml: BinaryIO | None, format: str
+) -> None:
     """List the groups of entities that firing pairs connect, the largest first.
 
     \b
@@ -102,7 +97,7 @@ def rings(load: Any, of: str | None, top: int | None, risk: str | None, graphml:
     from asound_stream.models.risk import mean_risk
 
     risks = read_risks(risk) if risk else {}  # before the log, so that a mistake shows at once
-    detector = load()
+    detector = source.detector()
     found = detector.rings(of=of, top=top)
     if graphml:
         graphml.write(to_graphml(found, detector.ring_pairs(of=of, top=top)))
@@ -128,7 +123,7 @@ def rings(load: Any, of: str | None, top: int | None, risk: str | None, graphml:
 )
 @format_option
 @source_options
-def forecast(load: Any, strengths: tuple[float, ...], format: str) -> None:
+def forecast(source: Source, strengths: tuple[float, ...], format: str) -> None:
     """Tell how detectable ties would be among a log's affiliations.
 
     \b
@@ -141,4 +136,4 @@ def forecast(load: Any, strengths: tuple[float, ...], format: str) -> None:
     from asound_stream.files import write
     from asound_stream.models.forecast import STRENGTHS, Forecast
 
-    write(map(asdict, load().forecast(strengths or STRENGTHS)), Forecast.__struct_fields__, format)
+    write(map(asdict, source.detector().forecast(strengths or STRENGTHS)), Forecast.__struct_fields__, format)

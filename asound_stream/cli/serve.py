@@ -35,17 +35,17 @@ listen_option = option(
     help="Let subscriptions made through the API reach private addresses, and use any Apprise service.",
 )
 @source_options
-def serve(load: Source, listen: str, trust_destinations: bool) -> None:
+def serve(source: Source, listen: str, trust_destinations: bool) -> None:
     """Serve the web console and the HTTP API, over a log or a live service.
 
     \b
       asound serve shares.csv --window 60s
       asound serve --redis redis://localhost
     """
-    if load.files:
-        _serve_files(load, listen)
+    if source.files:
+        _serve_files(source, listen)
     else:
-        _serve_live(load, listen, trust_destinations)
+        _serve_live(source, listen, trust_destinations)
 
 
 @contextmanager

@@ -26,16 +26,15 @@ class Source(NamedTuple):
     layout: "Layout"
     skip_bad_rows: bool
 
-    def __call__(self) -> "Detector":
+    def detector(self) -> "Detector":
         """A detector that has read the files, or the one that Redis holds."""
         from asound_stream.detector import Detector
-        from asound_stream.store import load_detector
 
         if self.files:
-            run = self.run(Detector(self.settings))
-            deque(run.alerts(), maxlen=0)
-            run.summarise()
-            return run.detector
+            self.feed(detector := Detector(self.settings))
+            return detector
+        from asound_stream.store import load_detector
+
         self.refuse_narrowing()
         detector = load_detector(str(self.redis_url), self.settings.namespace)
         self.refuse_other_settings(replace(detector.settings, scorer=detector.progress.scorer))
@@ -46,6 +45,12 @@ class Source(NamedTuple):
         from asound_stream.cli.streaming import Run
 
         return Run(learner, self.files, self.layout, self.skip_bad_rows)
+
+    def feed(self, learner: Any) -> None:
+        """Read the files to their end, for a query that has no use for the alerts on the way."""
+        run = self.run(learner)
+        deque(run.alerts(), maxlen=0)
+        run.summarise()
 
     def refuse_narrowing(self) -> None:
         if self.layout.narrows_time:
@@ -62,7 +67,7 @@ class Source(NamedTuple):
 
 
 def source_options(command: Command) -> Command:
-    """Passes `load`, a Source."""
+    """Passes `source`."""
 
     @functools.wraps(command)
     def with_source(
@@ -75,6 +80,6 @@ def source_options(command: Command) -> Command:
         if flagged if files else not redis_url:
             raise click.UsageError("Name either some files or --redis URL.")
         with compile_notice():
-            return command(load=Source(files, redis_url, settings, layout, skip_bad_rows), **options)
+            return command(source=Source(files, redis_url, settings, layout, skip_bad_rows), **options)
 
     return click.argument("files", nargs=-1)(redis_option(settings_options(file_options(with_source))))

@@ -22,7 +22,7 @@ def adopt(records: Records, topic: Mapping[str, bytes]) -> None:
         refuse_newer(format, "on the topic")
     records.saved = place_of(topic[SAVED]) if SAVED in topic else START
 
-    def adopt(transaction: Any) -> None:
+    def align(transaction: Any) -> None:
         if not records.are_current():
             _restore(records, transaction, topic)
         elif records.saved == START:  # the topic is new, or was made anew
@@ -30,7 +30,7 @@ def adopt(records: Records, topic: Mapping[str, bytes]) -> None:
                 for id, record in table.all().items():
                     table.put(transaction, id, record)
 
-    records.atomically(adopt, *records.tables)
+    records.atomically(align, *records.tables)
 
 
 def unsaved(records: Records) -> list[Entry]:

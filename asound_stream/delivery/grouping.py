@@ -92,10 +92,8 @@ class Grouping:
         # Until the commit, memory is ahead of Redis; if that fails, the next step loads again.
         expected, self.cursor, cursor = self.cursor, None, records.cursor.get(CURSOR)
         if cursor is None or cursor != expected:
-            self.rings, self.checkpoints = (
-                Rings(records.ties.all().values(), records.rings.all().values()),
-                None,
-            )
+            self.rings = Rings(records.ties.all().values(), records.rings.all().values())
+            self.checkpoints = None
         if cursor is None or cursor.layout != identity(layout):
             # Other settings give other alerts. Read them all again, and tell nobody of the old ones.
             for table in (records.ties, records.rings):
@@ -125,10 +123,14 @@ class Grouping:
         fields, updates = [msgspec.json.encode((tie.a, tie.b)) for tie in weak], {}
         for shard in range(shards):
             found = self.records.client.hmget(self.database.keys(shard).pairs, fields)
-            for tie, pair in (
-                (tie, decode_pair(each)) for tie, each in zip(weak, found, strict=True) if each
-            ):
-                if pair.sequence > tie.sequence and pair.posterior and pair.posterior > tie.posterior:
+            for tie, stored in zip(weak, found, strict=True):
+                pair = decode_pair(stored) if stored else None
+                if (
+                    pair
+                    and pair.sequence > tie.sequence
+                    and pair.posterior
+                    and pair.posterior > tie.posterior
+                ):
                     stronger = replace(tie, posterior=pair.posterior, shared=pair.shared)
                     updates[tie.a, tie.b] = Update(pair.sequence, stronger)
         return updates
@@ -137,9 +139,9 @@ class Grouping:
         self, subscription: Subscription, change: Change, confirmed: set[Names], old: int
     ) -> Notification | None:
         filters, told = subscription.filters, change.ring.told
-        if change.sequence <= subscription.since or not (
-            kind := news(change, filters, subscription.id in told)
-        ):
+        if change.sequence <= subscription.since:
+            return None
+        if not (kind := news(change, filters, subscription.id in told)):
             return None
         told.setdefault(subscription.id, None)
         if change.sequence <= old or kind not in filters.kinds:
@@ -147,14 +149,15 @@ class Grouping:
         return compose(self.database.namespace, kind, change, filters, confirmed)
 
     def _queue(
-        self, transaction: Any, subscription: Subscription, change: Change, news: Notification
+        self, transaction: Any, subscription: Subscription, change: Change, notification: Notification
     ) -> None:
-        id, told = delivery_id(subscription.id, news), change.ring.told
-        delivery = Delivery(id, subscription.id, news.kind, news.ring, "silenced", news.time)
-        if not (subscription.silenced_until and news.time < subscription.silenced_until):
-            delivery = replace(delivery, state="pending", next_attempt=news.time, after=told[subscription.id])
+        id, told = delivery_id(subscription.id, notification), change.ring.told
+        time = notification.time
+        delivery = Delivery(id, subscription.id, notification.kind, notification.ring, "silenced", time)
+        if not (subscription.silenced_until and time < subscription.silenced_until):
+            delivery = replace(delivery, state="pending", next_attempt=time, after=told[subscription.id])
             told[subscription.id] = id
-        self.outbox.add(transaction, delivery, news)
+        self.outbox.add(transaction, delivery, notification)
 
     def _store(self, transaction: Any, changes: list[Change], changed: set[Names]) -> None:
         records = self.records

@@ -80,10 +80,8 @@ class Outbox:
             is_held = self.client.exists(self._pause(subscription)) or not records.are_current()
             if is_held or not (delivery := self._next(subscription)):
                 return None
-            owner, destination = (
-                records.subscriptions.get(subscription),
-                records.destinations.get(subscription),
-            )
+            owner = records.subscriptions.get(subscription)
+            destination = records.destinations.get(subscription)
             notification = records.notifications.get(delivery.id)
         if not (owner and destination and notification):
             return None

@@ -112,7 +112,7 @@ class Rings:
             else:
                 yield ring, [], []
         for ties, rings in zip(parts, forebears, strict=True):
-            ring, *absorbed = rings or [found(ties)]
+            ring, *absorbed = rings or [new_ring(ties)]
             for each in absorbed:
                 ring.told = each.told | ring.told
             self.rings[ring.id] = ring
@@ -134,7 +134,7 @@ class Rings:
                 self._ring_of[tie.a] = self._ring_of[tie.b] = tie.ring
 
 
-def found(ties: list[Tie]) -> Ring:
+def new_ring(ties: list[Tie]) -> Ring:
     first = min(ties, key=lambda tie: (tie.sequence, tie.a, tie.b))
     # Its present ring goes in too: a part that splits off may take the pair that founded the whole.
     return Ring(digest(first.alert, first.ring)[:16], first.sequence)

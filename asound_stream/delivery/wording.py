@@ -32,17 +32,18 @@ def body(notification: Notification, *, chat: bool) -> str:
         text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
         return '"' + (text.translate(INERT) if chat else text).replace('"', "\uff02") + '"'
 
-    def listed(names: Sequence[str], count: int) -> str:
-        more = f" and {count - SHOWN_ENTITIES:,} more" if count > SHOWN_ENTITIES else ""
-        return ", ".join(map(quoted, names[:SHOWN_ENTITIES])) + more
+    def listed(names: Sequence[str]) -> str:
+        return ", ".join(map(quoted, names[:SHOWN_ENTITIES]))
 
+    unlisted = notification.size - SHOWN_ENTITIES
     ended = notification.kind == "resolved"
     lines = [
         f"These entities are {'no longer ' if ended else ''}more alike than chance explains:",
-        listed(notification.entities, notification.size),
+        listed(notification.entities) + (f" and {unlisted:,} more" if unlisted > 0 else ""),
     ]
     if added := notification.added:
-        lines += ["", "New: " + listed(added[:SHOWN_ENTITIES], 0) + (", …" if added[SHOWN_ENTITIES:] else "")]
+        more = ", …" if len(added) > SHOWN_ENTITIES else ""  # the list may be cut short, so no count
+        lines += ["", f"New: {listed(added)}{more}"]
     if notification.merged:
         lines += ["", "It takes in the rings " + ", ".join(notification.merged[:SHOWN_ENTITIES])]
     if not ended:

@@ -15,7 +15,7 @@ PRIOR_LINKS = 2
 
 def activities_of(links: Links) -> Array:
     """By each entity's weight of links. Their mean is 1."""
-    degrees = np.bincount(links.members, np.repeat(links.weights, links.sizes), links.entity_count)
+    degrees = links.degrees(links.weights)
     return (degrees + PRIOR_LINKS) / (degrees.mean() + PRIOR_LINKS)
 
 
@@ -24,7 +24,7 @@ def unevenness(fit: Fit) -> float:
     links, sizes, (entities, groups) = fit.links, fit.chart.sizes, fit.chart.pairs()
     if not len(entities):
         return 0.0
-    degrees = np.bincount(links.members, np.repeat(links.weights, links.sizes), links.entity_count)
+    degrees = links.degrees(links.weights)
     # Only those in a single group, whose links need not be shared out.
     single = fit.chart.counts[entities] == 1
     degrees, groups = degrees[entities[single]], groups[single]

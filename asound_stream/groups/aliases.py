@@ -9,7 +9,7 @@ import numpy as np
 from asound_stream.errors import BadInput
 from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.links import Links, links_of, members_of
-from asound_stream.groups.results import Account, Alias, Reason
+from asound_stream.groups.results import Alias, Reason, Reasoning
 from asound_stream.index.jit import Array, kernel, step, view
 
 DOUBT = 0.5  # unseen links, so that one link with the same person is no perfect match
@@ -43,10 +43,8 @@ class Aliases:
             counts.indptr.astype(np.int64), counts.indices[order].astype(np.int32),
             np.sqrt(counts.data[order]), np.sqrt(np.bincount(entities, counts.data, shape[1]) + DOUBT),
         )  # fmt: skip
-        self._partners, self._cosines = (
-            np.zeros((shape[1], SHORTLIST), np.int32),
-            np.zeros((shape[1], SHORTLIST)),
-        )
+        self._partners = np.zeros((shape[1], SHORTLIST), np.int32)
+        self._cosines = np.zeros((shape[1], SHORTLIST))
         scratch = np.zeros(shape[1]), np.zeros(shape[1]), np.zeros(shape[1], np.int32)
         _shortlist(self._company, self._crowded, self._partners, self._cosines, *scratch)
         order = np.argsort(-self._cosines, axis=1, kind="stable")
@@ -90,12 +88,12 @@ class Aliases:
 
         return list(islice(strangers(), top))
 
-    def explain(self, a: str, b: str) -> Account:
+    def explain(self, a: str, b: str) -> Reasoning:
         first, second = numbers = [self.evidence.number_of(name) for name in (a, b)]
         if first == second:
             raise BadInput(f"a pair is two entities; got {a!r} twice")
         if self._have_met(first, second):
-            return Account(f"{a} and {b} appear in the same link, so they are not aliases", 0.0, ())
+            return Reasoning(f"{a} and {b} appear in the same link, so they are not aliases", 0.0, ())
         company = self._company
         rows = [slice(*company.starts[number : number + 2]) for number in numbers]
         of_a, of_b = (company.companions[row] for row in rows)
@@ -110,20 +108,15 @@ class Aliases:
             for name, x, y in zip(self.evidence.names_of(shared), ours, theirs, strict=True)
         ]
         reasons.sort(key=lambda reason: (-reason.adds, reason.part))
-        for name, rival in zip(
-            (a, b), self._rival(np.array(numbers), np.array(numbers[::-1])).tolist(), strict=True
-        ):
-            reasons.append(
-                Reason(
-                    "(rival)",
-                    -RIVALRY * rival / 2,
-                    f"the best other match of {name} has a cosine of {rival:.2f}",
-                )
-            )
+        rivals = self._rival(np.array(numbers), np.array(numbers[::-1])).tolist()
+        for name, rival in zip((a, b), rivals, strict=True):
+            why = f"the best other match of {name} has a cosine of {rival:.2f}"
+            reasons.append(Reason("(rival)", -RIVALRY * rival / 2, why))
         verdict = f"{a} and {b} never meet, and have {len(shared):,} companions in common"
-        return Account(verdict, sum(reason.adds for reason in reasons), tuple(reasons))
+        return Reasoning(verdict, sum(reason.adds for reason in reasons), tuple(reasons))
 
     def _rival(self, entities: Array, partners: Array) -> Array:
+        """The cosine of each entity's best match other than its partner."""
         return self._cosines[entities, (self._partners[entities, 0] == partners).astype(np.int64)]
 
     def _have_met(self, a: int, b: int) -> bool:
@@ -170,9 +163,8 @@ def _spread(company: Company, crowded: Links, entity: int, own: Array, sums: Arr
 @step
 def _gather(company: Company, entity: int, sums: Array, touched: Array) -> int:
     count = 0
-    for at in range(
-        company.starts[entity], min(company.starts[entity + 1], company.starts[entity] + REGULARS)
-    ):
+    first = company.starts[entity]
+    for at in range(first, min(company.starts[entity + 1], first + REGULARS)):
         start, end = company.starts[company.companions[at]], company.starts[company.companions[at] + 1]
         for theirs in range(start, min(end, start + REGULARS)):
             other, product = company.companions[theirs], company.roots[at] * company.roots[theirs]

@@ -79,10 +79,8 @@ def attribute_log_odds(
         value = people.values[entity, attribute]
         if value != MISSING:
             prior, strength = _prior_count(people, value), people.strengths[attribute]
-            alike, known = (
-                census.holders[group, value] - is_member,
-                census.known[group, attribute] - is_member,
-            )
+            alike = census.holders[group, value] - is_member
+            known = census.known[group, attribute] - is_member
             inside = (alike + prior) / (known + strength)
             alike, known = people.holders[value] - 1 - alike, people.known[attribute] - 1 - known
             log_odds += math.log(inside * (known + strength) / (alike + prior))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asound_stream.errors import BadInput
+from asound_stream.errors import UnknownEntity
 from asound_stream.groups.demographics import Demographics
 from asound_stream.groups.history import History, first_of_each
 from asound_stream.groups.links import Links, Merged, offsets, spans
@@ -19,7 +19,7 @@ class Evidence:
     def __init__(self, history: History) -> None:
         rows, times = history.rows(), history.link_times()
         self._names, self._descriptions = history.names, dict(history.descriptions)
-        self.types: list[str] = self._names["type"].ids(np.arange(self._names["type"].count)).to_pylist()
+        self.types = history.link_types()
         self._every = links_from(rows, len(times), self._names["entity"].count)
         sizes = self._every.sizes
         self.lone_count, self._crowded = int((sizes < 2).sum()), np.flatnonzero(sizes > LARGEST_TELLING_LINK)
@@ -87,7 +87,9 @@ class Evidence:
 
     def number_of(self, name: str) -> int:
         if not len(numbers := self.numbers_of([str(name)])):
-            raise BadInput(f"no entity is named {name!r} among the {self.entity_count:,} in usable links")
+            raise UnknownEntity(
+                f"no entity is named {name!r} among the {self.entity_count:,} in usable links"
+            )
         return int(numbers[0])
 
 

@@ -15,7 +15,7 @@ from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.grouping import Grouping
 from asound_stream.groups.history import History
 from asound_stream.groups.model import Assumptions
-from asound_stream.groups.results import Account, Alias, Change, Membership
+from asound_stream.groups.results import Alias, Change, Membership, Reasoning
 from asound_stream.groups.roster import Roster
 from asound_stream.groups.search import MOST_GROUPS
 from asound_stream.index.names import from_arrow, to_arrow
@@ -84,19 +84,17 @@ class GroupFinder:
         changes: list[Change] = []
         for batch in events.combine_chunks().to_batches():
             kinds, done = from_arrow(batch["kind"], np.uint8), 0
-            for command in [
-                *np.flatnonzero(np.isin(kinds, (Kind.CHECKPOINT, Kind.FORGET))).tolist(),
-                len(batch),
-            ]:
+            commands = np.flatnonzero(np.isin(kinds, (Kind.CHECKPOINT, Kind.FORGET))).tolist()
+            for command in [*commands, len(batch)]:
                 while done < command:
                     done += self._learn_until_due(batch.slice(done, command - done))
                     changes += [] if self.until_checkpoint else self.checkpoint()
                 if command < len(batch):
                     self.progress.applied += 1
-                    is_forget = kinds[command] == Kind.FORGET
-                    changes += (
-                        self._forget(batch["entity"][command].as_py()) if is_forget else self.checkpoint()
-                    )
+                    if kinds[command] == Kind.FORGET:
+                        changes += self._forget(batch["entity"][command].as_py())
+                    else:
+                        changes += self.checkpoint()
                     done += 1
         return changes
 
@@ -153,7 +151,7 @@ class GroupFinder:
                 groups.setdefault(each.group, []).append(each.entity)
         return self._matched().by_group_size(groups.values(), top, of)
 
-    def explain_alias(self, a: str, b: str) -> Account:
+    def explain_alias(self, a: str, b: str) -> Reasoning:
         return self._matched().explain(a, b)
 
     @property
@@ -164,9 +162,8 @@ class GroupFinder:
         """Returns how many of the events were taken."""
         progress, kinds = self.progress, from_arrow(events["kind"], np.uint8)
         skipped = ignored(events, self.settings)
-        used = np.flatnonzero(np.isin(kinds, (Kind.LINK, Kind.ATTRIBUTES)) & ~skipped)[
-            : self.until_checkpoint
-        ]
+        is_usable = np.isin(kinds, (Kind.LINK, Kind.ATTRIBUTES)) & ~skipped
+        used = np.flatnonzero(is_usable)[: self.until_checkpoint]
         count = int(used[-1]) + 1 if len(used) == self.until_checkpoint else len(events)
         links, described = (
             events.take(to_arrow(used[kinds[used] == kind])) for kind in (Kind.LINK, Kind.ATTRIBUTES)

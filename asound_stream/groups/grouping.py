@@ -9,7 +9,7 @@ from asound_stream.groups.chart import SMALLEST_GROUP
 from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.links import links_of
 from asound_stream.groups.model import Assumptions
-from asound_stream.groups.results import Account, LinkRates, Membership, Move, Reason
+from asound_stream.groups.results import LinkRates, Membership, Move, Reason, Reasoning
 from asound_stream.groups.roster import Roster
 from asound_stream.groups.search import PATIENCE, Search
 from asound_stream.groups.standing import STANDING, as_of_now, standings
@@ -30,7 +30,8 @@ class Grouping:
         self.chart: dict[int, list[str]] = {}  # the likeliest one, over all the retained links
         self.rates: list[LinkRates] = []
         self.is_uneven = False  # whether entities are drawn by their activity
-        self._standing, self._ever = np.zeros(0, STANDING), np.zeros(0)
+        self._standing = np.zeros(0, STANDING)  # of each plausible membership
+        self._ever = np.zeros(0)  # the probability that it has held at some time; `_now`, that it still does
         if evidence.link_count:
             count = count and min(count, evidence.entity_count)
             search = Search(
@@ -76,9 +77,8 @@ class Grouping:
             chosen &= standing["group"] == self._place(group)
         if numbers := sorted({self.evidence.number_of(entity) for entity in entities}):
             chosen &= np.isin(standing["entity"], numbers)
-            chosen &= np.bincount(standing["group"][chosen], minlength=len(self._ids))[
-                standing["group"]
-            ] == len(numbers)
+            holds_all = np.bincount(standing["group"][chosen], minlength=len(self._ids)) == len(numbers)
+            chosen &= holds_all[standing["group"]]
         ids, names = self._ids[standing["group"][chosen]], self.evidence.names_of(standing["entity"][chosen])
         found = map(Membership, ids.tolist(), names, self._now[chosen].round(4).tolist())
         return sorted(found, key=lambda each: (each.group, -each.probability, each.entity))
@@ -108,16 +108,12 @@ class Grouping:
             new = standing[(standing["entity"] == old["entity"]) & (standing["joined"] * self._now >= 0.5)]
             joined = int(self._ids[new["group"][new["together"].argmax()]]) if len(new) else None
             link, time = self.evidence.source_of(old["left_at"])
-            name, probability = (
-                self.evidence.names_of(old["entity"][None])[0],
-                self._ever[place] * old["left"],
-            )
-            moves.append(
-                Move(name, int(self._ids[old["group"]]), joined, float(probability), link, moment_of(time))
-            )
+            (name,) = self.evidence.names_of(old["entity"][None])
+            left, probability = int(self._ids[old["group"]]), float(self._ever[place] * old["left"])
+            moves.append(Move(name, left, joined, probability, link, moment_of(time)))
         return moves
 
-    def explain(self, entity: str, group: int) -> Account:
+    def explain(self, entity: str, group: int) -> Reasoning:
         """The log odds of a membership, given the rest of the likeliest chart."""
         number, place, fit = self.evidence.number_of(entity), self._place(group), self._fit
         owners = fit.owned["owner"][links_of(fit.links, number)]
@@ -137,7 +133,7 @@ class Grouping:
                 verdict += ": it has few of the group's links, but its own latest are with the group"
             elif standing["visitor"] >= 0.5 and sum(parts) > 0:
                 verdict += ": it only visits, being far more often with another group"
-        return Account(verdict, sum(parts), tuple(map(Reason, whys, parts, whys.values())))
+        return Reasoning(verdict, sum(parts), tuple(map(Reason, whys, parts, whys.values())))
 
     def _sampled(self, places: Array) -> Array:
         """By sample, the chance that each of these memberships holds now."""

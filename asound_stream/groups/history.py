@@ -78,6 +78,10 @@ class History:
         np.maximum.at(times, rows["affiliation"], rows["time"])
         return times
 
+    def link_types(self) -> list[str]:
+        """In the order of their numbers."""
+        return self.names["type"].ids(np.arange(self.names["type"].count)).to_pylist()
+
     def prune(self, settings: Settings) -> int:
         """Drop what is repeated, ignored or expired. Returns how many rows were repeats."""
         times, rows = self.link_times(), self.rows()

@@ -35,6 +35,10 @@ class Links(NamedTuple):
     def sizes(self) -> Array:
         return np.diff(self.starts)
 
+    def degrees(self, weights: Array) -> Array:
+        """For each entity, the sum of these weights over its links."""
+        return np.bincount(self.members, np.repeat(weights, self.sizes), self.entity_count)
+
     def take(self, chosen: Array, weights: Array | None = None) -> "Links":
         members = self.members[spans(self.starts, chosen)]
         weights = self.weights[chosen] if weights is None else weights

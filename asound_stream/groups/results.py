@@ -53,7 +53,7 @@ class Reason(msgspec.Struct, frozen=True):
     why: str
 
 
-class Account(msgspec.Struct, frozen=True):
+class Reasoning(msgspec.Struct, frozen=True):
     """Why two entities look like aliases, or why one is in a group."""
 
     verdict: str

@@ -69,7 +69,7 @@ class Roster(msgspec.Struct, frozen=True):
         groups = [names["entity"].find(list(members)) for members in self.members.values()]
         chart = Chart.of(groups, Demographics.of(count, {}), np.ones(count))
         known = {each.type: (each.innocent_link, each.innocent_member) for each in self.rates}
-        types = names["type"].ids(np.arange(names["type"].count)).to_pylist()
+        types = history.link_types()
         rates = np.array([known.get(each, (FIRST_RATE, FIRST_RATE)) for each in types]).reshape(-1, 2)
         fit = Fit.of(links.take(telling), chart, Rates(*rates.T), population=self.population)
         owners = np.full(len(chosen), None)

@@ -107,11 +107,8 @@ def membership_log_odds(fit: Fit, entity: int, group: int) -> tuple[float, float
         by_absence += fit.insiders[group, count] * dilution(model, count, 0, apart, joined)
         by_absence += fit.outsiders[group, count] * dilution(model, 0, count, apart, joined)
     for link in links_of(fit.links, entity):
-        link_type, size, weight = (
-            fit.links.types[link],
-            len(members_of(fit.links, link)),
-            fit.links.weights[link],
-        )
+        link_type, size = fit.links.types[link], len(members_of(fit.links, link))
+        weight = fit.links.weights[link]
         rivals, inside = model.world[link_type, size], 0
         for each in fit.touched[: tally(fit, link)]:
             if each == group:

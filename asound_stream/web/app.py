@@ -64,10 +64,8 @@ def _explain(_: Request, error: Exception) -> Response[dict[str, Any]]:
         status, faults = error.status_code, error.extra if isinstance(error.extra, list) else []
         detail = "; ".join(f"{fault.get('key')}: {fault['message']}" for fault in faults) or error.detail
     else:
-        status, detail = (
-            next(STATUS_CODES[kind] for kind in STATUS_CODES if isinstance(error, kind)),
-            str(error),
-        )
+        status = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
+        detail = str(error)
     return Response({"status_code": status, "detail": detail}, status_code=status)
 
 

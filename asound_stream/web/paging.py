@@ -47,7 +47,7 @@ def _walk(
     for alert, shard, number in heapq.merge(
         *tagged, key=lambda each: alert_order(each[0]), reverse=backwards
     ):
-        places[shard] = number - backwards
+        places[shard] = number - 1 if backwards else number
         yield alert, _cursor(places)
 
 

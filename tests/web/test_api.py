@@ -189,8 +189,8 @@ def test_groups_and_aliases(is_live):
         ("alerts", {"after": "1.2"}, 400, "'1.2' is not a cursor"),
         ("alerts/stream", {"after": "x"}, 400, "'x' is not a cursor"),
         ("alerts", {"after": "1", "before": "2"}, 400, "not both"),
-        ("membership", {"entity": "ann", "group": 1}, 400, "among the 0 in usable links"),
-        ("alias", {"a": "ann", "b": "bo"}, 400, "'ann'"),
+        ("membership", {"entity": "ann", "group": 1}, 404, "among the 0 in usable links"),
+        ("alias", {"a": "ann", "b": "bo"}, 404, "'ann'"),
         ("subscriptions", {}, 400, "--redis"),
     ],
 )

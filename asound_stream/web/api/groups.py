@@ -3,7 +3,7 @@
 from litestar import Router, get
 from litestar.params import FromQuery
 
-from asound_stream.groups.results import Account, Alias, Membership
+from asound_stream.groups.results import Alias, Membership, Reasoning
 from asound_stream.web.api.parameters import Count, Name, Of, Viewed
 
 
@@ -17,7 +17,7 @@ def groups(view: Viewed, of: Of = None, group: FromQuery[int | None] = None) -> 
 
 
 @get("/membership", sync_to_thread=True, summary="Why an entity is, or is not, in a group")
-def membership(view: Viewed, entity: Name, group: FromQuery[int]) -> Account:
+def membership(view: Viewed, entity: Name, group: FromQuery[int]) -> Reasoning:
     with view.finder() as finder:
         return finder.grouping().explain(entity, group)
 
@@ -29,7 +29,7 @@ def aliases(view: Viewed, of: Of = None, top: Count = 20) -> list[Alias]:
 
 
 @get("/alias", sync_to_thread=True, summary="Why two entities look like aliases")
-def alias(view: Viewed, a: Name, b: Name) -> Account:
+def alias(view: Viewed, a: Name, b: Name) -> Reasoning:
     with view.finder() as finder:
         return finder.explain_alias(a, b)
 
