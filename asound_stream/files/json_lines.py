@@ -3,18 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import msgspec
-import pyarrow as pa
-
 from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events.batch import Batch, Reject
-from asound_stream.events.layout import Layout
-from asound_stream.events.limits import LONGEST_LINE
-from asound_stream.events.messages import decode_line
+from asound_stream.events.layout import USUAL, Layout
+from asound_stream.events.messages import decode_line, plain_events
 from asound_stream.events.records import Row, rows_of, table_of
 from asound_stream.events.screening import Gate
-from asound_stream.events.tables import check_table
-from asound_stream.files.text import check_encoding, raw_bytes
+from asound_stream.files.text import check_encoding, count_lines, raw_bytes
 from asound_stream.settings import Settings
 
 Record = dict[str, Any]
@@ -22,28 +17,18 @@ Record = dict[str, Any]
 ROLES = ("entity", "affiliation", "link", "time", "start", "end")
 
 
-class Affiliation(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """The commonest event. A block that holds nothing else is checked a column at a time."""
-
-    entity: str
-    affiliation: str
-    time: int | float | str | None = None
-
-
-_decode_affiliation = msgspec.json.Decoder(Affiliation).decode
-
-
 def read_json_lines(
     name: str, blocks: Iterable[str], first_line: int, layout: Layout, gate: Gate
 ) -> Iterator[Batch]:
     parser = LineParser(name, layout, gate)
+    # Bytes that another encoding refused could pass for UTF-8.
+    is_usual = not (parser.renames or layout.time_format) and layout.encoding == USUAL.encoding
     for block in blocks:
-        lines = block[:-1].split("\n")
-        if len(block) <= LONGEST_LINE and (batch := parser.parse_affiliations(lines)):
-            yield batch
+        if is_usual and (events := plain_events(raw_bytes(block).split(b"\n"), gate)):
+            yield Batch(events, [])
         else:
-            yield from parser.parse_each(lines, first_line)
-        first_line += len(lines)
+            yield from parser.parse(block[:-1].split("\n"), first_line)
+        first_line += count_lines(block)
     if parser.unseen:
         missing = " or ".join(map(repr, sorted(parser.unseen)))
         raise BadInput(f"{name}: no event has a field named {missing}")
@@ -56,23 +41,7 @@ class LineParser:
         self.renames = bool(self.fields or layout.features)
         self.unseen = {*layout.features, *filter(None, [layout.end])}  # an event may lack them, but not all
 
-    def parse_affiliations(self, lines: list[str]) -> Batch | None:
-        """None unless every line is a sound `Affiliation`."""
-        if self.renames:
-            return None
-        try:
-            events = list(map(_decode_affiliation, lines))
-            cells = {
-                "entity": pa.array([event.entity for event in events], pa.large_string()),
-                "affiliation": pa.array([event.affiliation for event in events], pa.large_string()),
-                "time": pa.array([event.time for event in events]),
-            }
-        except (msgspec.DecodeError, UnicodeError, pa.ArrowException, OverflowError):
-            return None
-        batch = check_table(cells, self.gate, self.layout, lambda row: ("", b""))
-        return None if batch.rejects else batch
-
-    def parse_each(self, lines: list[str], first_line: int) -> Iterator[Batch]:
+    def parse(self, lines: list[str], first_line: int) -> Iterator[Batch]:
         """A settings line ends a batch."""
         rows: list[Row] = []
         rejects: list[Reject] = []

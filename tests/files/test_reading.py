@@ -327,18 +327,12 @@ def test_blocks_change_nothing_however_bad_the_rows(body, block):
     assert sum(batch.blank for batch in parts) == sum(batch.blank for batch in whole)
 
 
-IDS = st.sampled_from(["ann", " bo ", "", " ", "é"])
-TIMES = st.sampled_from([None, "", 1, 2.5, -3, 1773489600123, 1773489600123456789, 2**70, "7", "2026-03-14"])
-
-
-@seeded
-@given(st.lists(st.fixed_dictionaries({"entity": IDS, "affiliation": IDS, "time": TIMES}), max_size=3))
-def test_a_field_that_is_ignored_changes_nothing(events):
-    def outcome(extra):
-        found = list(batches("\n".join(json.dumps(event | extra) for event in events), skip=True))
-        return [batch.events.to_pylist() for batch in found], rejects(found), [each.blank for each in found]
-
-    assert outcome({}) == outcome({"note": 1})
+def test_many_plain_json_lines_keep_their_numbers_and_flags(monkeypatch):
+    line = '{"entity": "a", "affiliation": "x", "time": 5000}\n'
+    monkeypatch.setattr(text, "BLOCK", 300 * len(line))
+    found = list(batches(line * 900 + "{oops\n", skip=True))
+    assert (rows(found), [number for number, _ in rejects(found)]) == ([("a", "x", 5000)] * 900, [901])
+    assert rows(batches(line * 900, time_format="milliseconds")) == [("a", "x", 5)] * 900
 
 
 @seeded
