@@ -109,7 +109,8 @@ def unpack(chunks: Iterable[bytes]) -> Iterator[pa.RecordBatch]:
 
 def _pack(stints: pa.RecordBatch) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, stints.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, stints.schema, options=options) as writer:
         writer.write(stints)
     return sink.getvalue().to_pybytes()
 

@@ -1,7 +1,6 @@
 """Tells the operator when the stream changes character. It has no say in alerts."""
 
 import logging
-from collections.abc import Iterable
 
 import pyarrow as pa
 from river.drift import ADWIN
@@ -26,13 +25,17 @@ class DriftWatch:
         self.detectors = {column: ADWIN(clock=1) for column in COLUMNS}
         self.pending = EVENTS.empty_table()
 
-    def watch(self, steps: Iterable[Step]) -> None:
-        events = pa.concat_tables([self.pending, *(step for step in steps if isinstance(step, pa.Table))])
+    def watch(self, step: Step) -> Step:
+        """Returns the step, so that it can sit in a pipeline."""
+        if not isinstance(step, pa.Table):
+            return step
+        events = pa.concat_tables([self.pending, step])
         whole = len(events) - len(events) % BLOCK
         for start in range(0, whole, BLOCK):
             for column in COLUMNS:
                 self._update(column, len(events[column].slice(start, BLOCK).unique()) / BLOCK)
         self.pending = events.slice(whole).combine_chunks()
+        return step
 
     def _update(self, column: str, variety: float) -> None:
         detector = self.detectors[column]

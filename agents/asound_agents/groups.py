@@ -4,6 +4,7 @@ import asyncio
 
 import msgspec
 
+from asound_agents.fetches import Pace
 from asound_agents.keeper import Keeper
 from asound_agents.waiting import patiently
 from asound_stream.settings import Settings
@@ -12,15 +13,14 @@ from asound_stream.store.database import Database
 from asound_stream.store.groups import GroupStore
 from asound_stream.store.journal import Message
 
-GATHER = 2**20  # bytes of journal
-PAUSE = 0.1  # seconds after a fetch: groups can wait, and many small commits would slow the alerts
+PACE = Pace(pause=0.25)  # groups can wait, and many small commits would slow the alerts
 
 
 class Groups(Keeper[GroupStore]):
     """A consumer group of its own, so that a long refit holds up no alert."""
 
     def __init__(self, broker: Broker, database: Database, settings: Settings) -> None:
-        super().__init__(broker, "groups", GATHER)
+        super().__init__(broker, "groups", PACE)
         self.database, self.settings = database, settings
 
     def load(self) -> GroupStore:
@@ -30,7 +30,6 @@ class Groups(Keeper[GroupStore]):
         await self.tend(store)  # what a crash left behind
         await patiently(store.commit, await asyncio.to_thread(store.apply, messages))
         await self.tend(store)
-        await asyncio.sleep(PAUSE)
 
     async def tend(self, store: GroupStore) -> None:
         """Publish the outbox."""

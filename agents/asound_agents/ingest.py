@@ -4,7 +4,8 @@ import asyncio
 from contextlib import suppress
 
 from asound_agents import metrics
-from asound_agents.transport import App, Fetch
+from asound_agents.fetches import Fetch, Pace
+from asound_agents.transport import App
 from asound_agents.waiting import patiently
 from asound_stream.errors import AsoundError
 from asound_stream.settings import Settings
@@ -13,6 +14,8 @@ from asound_stream.store.database import Database
 from asound_stream.store.errors import Unavailable
 from asound_stream.store.packing import Source, pack
 
+PACE = Pace(pause=0.01)  # a journal record costs a kilobyte and a commit, however few its events
+
 
 class Ingest:
     def __init__(self, broker: Broker, database: Database, settings: Settings) -> None:
@@ -20,7 +23,7 @@ class Ingest:
         self.fresh_starts: set[tuple[int, int]] = set()
         self.scorer = settings.known_scorer
         self.guess: str | None = None  # from the first scorable event seen here, until Redis has the scorer
-        self.app = App(f"{broker.namespace}.ingest", broker.topic("events"), broker.kafka, self)
+        self.app = App(f"{broker.namespace}.ingest", broker.topic("events"), broker.kafka, self, pace=PACE)
 
     async def resume(self, partition: int) -> int:
         offset = await patiently(self.app.committed, partition)

@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
 from asound_agents import metrics
-from asound_agents.transport import App, Fetch
+from asound_agents.fetches import Fetch, Pace
+from asound_agents.transport import App
 from asound_agents.waiting import patiently
 from asound_stream.store.broker import Broker
 from asound_stream.store.errors import Fenced
@@ -23,11 +24,11 @@ State = TypeVar("State", bound=Mirror)
 class Keeper(ABC, Generic[State]):
     """Keeps a state in step with the journal. Kafka picks one member of the group, and the rest stand by."""
 
-    def __init__(self, broker: Broker, group: str, gather: int) -> None:
+    def __init__(self, broker: Broker, group: str, pace: Pace) -> None:
         self.broker = broker
         self.state: State | None = None
         self.busy = asyncio.Lock()
-        self.app = App(f"{broker.namespace}.{group}", broker.topic("journal"), broker.kafka, self, 0, gather)
+        self.app = App(f"{broker.namespace}.{group}", broker.topic("journal"), broker.kafka, self, 0, pace)
         self.app.task(self._tend)
 
     @abstractmethod

@@ -7,7 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from asound_agents import metrics
-from asound_agents.transport import App, Fetch
+from asound_agents.fetches import Fetch
+from asound_agents.transport import App
 from asound_agents.waiting import patiently
 from asound_stream.delivery import backup
 from asound_stream.delivery.grouping import Grouping

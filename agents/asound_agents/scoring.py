@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from asound_agents import metrics
 from asound_agents.drift import DriftWatch
+from asound_agents.fetches import Pace
 from asound_agents.keeper import Keeper
 from asound_agents.relay import relay_alerts
 from asound_agents.waiting import patiently
@@ -36,7 +37,7 @@ class Scoring(Keeper[Shard]):
     def __init__(
         self, broker: Broker, database: Database, settings: Settings, shard: tuple[int, int]
     ) -> None:
-        super().__init__(broker, "score.{}-of-{}".format(*shard), JOURNAL_BATCH)
+        super().__init__(broker, "score.{}-of-{}".format(*shard), Pace(gather=JOURNAL_BATCH))
         self.database, self.settings, self.share = database, settings, shard
         self.last_event = time.monotonic()
         self.drift = DriftWatch()
@@ -71,9 +72,7 @@ class Scoring(Keeper[Shard]):
 
     def _apply(self, shard: Shard, messages: list[Message]) -> Commit:
         with metrics.SCORE_SECONDS.time():
-            steps = list(shard.reader.steps(messages))
-            self.drift.watch(steps)
-            return shard.apply(steps)
+            return shard.apply(map(self.drift.watch, shard.reader.steps(messages)))
 
     async def _relay(self) -> None:
         while not self.app.should_stop:

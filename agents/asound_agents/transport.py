@@ -8,8 +8,8 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
@@ -18,6 +18,7 @@ from aiokafka.structs import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from asound_agents.fetches import FETCH_BYTES, Cursor, Fetch, Handler, Pace
 from asound_agents.waiting import patiently
 from asound_stream.errors import AsoundError
 from asound_stream.store.broker import TIMEOUT, Kafka
@@ -25,48 +26,13 @@ from asound_stream.store.errors import Unavailable
 from asound_stream.store.journal import Message
 
 SESSION_TIMEOUT = 10  # seconds of silence after which Kafka gives a worker's partitions to another
-FETCH_BYTES = 2**20  # asked of Kafka at a time, for each partition
-OVERHEAD = 16  # bytes counted for each message, so that empty ones fill a fetch too
 
 # A record has a Message's fields already, and copying it into a ConsumerRecord costs more than decoding it.
 PartitionRecords._consumer_record = lambda self, place, record: record
 
 
-@dataclass
-class Cursor:
-    """How far one partition has been read since it was last assigned or rewound."""
-
-    fetched: int
-    handled: int
-    waiting: "Fetch | None" = None  # the last one, until the agent takes it
-
-
-@dataclass
-class Fetch:
-    """The messages at offsets [start, end). Transactions and compaction leave some offsets empty."""
-
-    partition: int
-    start: int
-    end: int
-    messages: list[Message]
-    cursor: Cursor
-    size: int = 0  # bytes
-
-
-class Handler(Protocol):
-    async def resume(self, partition: int) -> int:
-        """The offset to read from, after an assignment or a rewind."""
-
-    async def handle(self, fetch: Fetch) -> None:
-        """Takes fetches with no gap from that offset on. An exception stops the app."""
-
-
 class App(faust.App):
-    """One member of a consumer group, with one agent.
-
-    A fetch grows to about `gather` bytes while it waits for the agent. So an agent that is behind gets large
-    batches, one that keeps up never waits, and three fetches of a partition are all that is in memory.
-    """
+    """One member of a consumer group, with one agent."""
 
     class BootStrategy(faust.app.BootStrategy):
         enable_web = False
@@ -79,7 +45,7 @@ class App(faust.App):
         kafka: Kafka,
         handler: Handler,
         only_partition: int | None = None,
-        gather: int = FETCH_BYTES,
+        pace: Pace | None = None,
     ) -> None:
         super().__init__(
             group,
@@ -93,7 +59,7 @@ class App(faust.App):
             value_serializer="raw",
         )
         self.source, self.kafka, self.handler = topic, kafka, handler
-        self.only_partition, self.gather = only_partition, gather
+        self.only_partition, self.pace = only_partition, pace or Pace()
         self.cursors: dict[int, Cursor] = {}
         self.joined = self.is_busy = False
         self.agent(self.topic(topic, acks=False), name=group)(self._handle_fetches)
@@ -208,6 +174,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
 
 class Consumer(driver.Consumer):
     app: App
+    brought = 0  # bytes, in the last poll
 
     def _new_consumer_thread(self) -> ConsumerThread:
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -218,7 +185,9 @@ class Consumer(driver.Consumer):
         return {}
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> dict[TP, list]:
-        cursors = self.app.cursors
+        if self.brought < FETCH_BYTES // 4:
+            await asyncio.sleep(self.app.pace.pause)
+        cursors, self.brought = self.app.cursors, 0
         places = [place for place in active_partitions or () if place.partition in self.app.partitions()]
         if not places:
             await asyncio.sleep(timeout)
@@ -235,18 +204,19 @@ class Consumer(driver.Consumer):
                 raise
             self.app.rewind()
             return {}
-        records = {}
-        for place, (messages, end) in fetched.items():
-            cursor = cursors[place.partition]
-            fetch = cursor.waiting if self.app.is_busy else None  # or else Faust may have dropped it
-            if fetch is None or fetch.size >= self.app.gather:
-                fetch = cursor.waiting = Fetch(place.partition, cursor.fetched, end, [], cursor)
-                envelope = replace(ENVELOPE, topic=place.topic, partition=place.partition, value=fetch)
-                records[TP(*place)] = [envelope]
-            fetch.messages += messages
-            fetch.size += sum([len(message.value or b"") + OVERHEAD for message in messages])
-            fetch.end = cursor.fetched = end
-        return records
+        envelopes = {}
+        for (topic, partition), (messages, end) in fetched.items():
+            cursor = cursors[partition]
+            fetch = Fetch(partition, cursor.fetched, end, messages, cursor)
+            cursor.fetched, self.brought = end, self.brought + fetch.size
+            # If the agent is idle, Faust may have dropped the one that seems to wait.
+            if self.app.is_busy and cursor.waiting and cursor.waiting.size < self.app.pace.gather:
+                cursor.waiting.extend(fetch)
+            else:
+                cursor.waiting = fetch
+                envelope = replace(ENVELOPE, topic=topic, partition=partition, value=fetch)
+                envelopes[TP(topic, partition)] = [envelope]
+        return envelopes
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue blocks the fetcher already. Pausing the partition as well costs a second each time."""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from asound_stream.files import Layout
     from asound_stream.store.broker import Kafka
 
-MESSAGE_BYTES = 100_000
+MESSAGE_BYTES = 400_000
 
 
 @click.command()

@@ -91,13 +91,13 @@ def pack_table(table: pa.Table) -> bytes:
 
 
 def unpack_table(packed: bytes, schema: pa.Schema, first_offset: int) -> pa.Table:
-    """The rows from `first_offset` on. Columns that were added since they were packed read as null."""
+    """The rows from `first_offset` on. Columns that were left out, or added since, read as null."""
     if not packed:
         return schema.empty_table()
-    table = pa.ipc.open_stream(packed).read_all()
+    table = pa.ipc.open_stream(packed, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
     table = table.slice(table["offset"].to_numpy().searchsorted(first_offset))
+    held = set(table.column_names)
     columns = [
-        table[field.name] if field.name in table.column_names else pa.nulls(len(table), field.type)
-        for field in schema
+        table[field.name] if field.name in held else pa.nulls(len(table), field.type) for field in schema
     ]
     return pa.table(columns, schema=schema)

@@ -65,12 +65,13 @@ def _check(
 def _packed(source: Source, messages: Sequence[Message], events: pa.Table, rejects: list[Reject]) -> Packed:
     offsets = [messages[reject.message or 0].offset for reject in rejects]
     reasons = pa.table([offsets, [reject.reason for reject in rejects]], schema=journal.REJECTS)
+    filled = [name for name in events.column_names if events[name].null_count < len(events)]
     record = EventBatch(
         partition=source.partition,
         start=source.start,
         end=source.end,
         afresh=source.afresh,
-        events=journal.pack_table(events),
+        events=journal.pack_table(events.select(filled)),
         rejects=journal.pack_table(reasons),
         oldest=min((message.timestamp for message in messages), default=0),
     )

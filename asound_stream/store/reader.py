@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +16,8 @@ from asound_stream.store.head import TUNABLE, Position
 from asound_stream.store.journal import BrokenJournal, EventBatch, IdleCheckpoint, Message, SettingsChange
 
 log = logging.getLogger(__name__)
+
+LARGEST_STEP = 2**26  # bytes; a few megabytes of journal can unpack to gigabytes
 
 Step: TypeAlias = pa.Table | Settings | IdleCheckpoint
 
@@ -37,10 +38,20 @@ class Reader:
 
     def steps(self, messages: Iterable[Message]) -> Iterator[Step]:
         """Events that follow one another come as one table, which a detector takes much faster."""
-        steps = (step for message in messages if (step := self._read(message)) is not None)
-        for is_events, run in groupby(steps, lambda step: isinstance(step, pa.Table)):
-            alike = list(run)
-            yield from [pa.concat_tables(alike)] if is_events else alike
+        run: list[pa.Table] = []
+        size = 0
+        for step in map(self._read, messages):
+            if isinstance(step, pa.Table):
+                run.append(step)
+                size += step.nbytes
+            is_other = isinstance(step, Settings | IdleCheckpoint)
+            if run and (is_other or size >= LARGEST_STEP):
+                yield pa.concat_tables(run)
+                run, size = [], 0
+            if is_other:
+                yield step
+        if run:
+            yield pa.concat_tables(run)
 
     def _read(self, message: Message) -> Step | None:
         position = self.position

@@ -90,7 +90,7 @@ class Shard(Mirror):
         return replace(Head.of(self.detector, self.reader.position, self.alert_count), ageing=self.ageing)
 
     def apply(self, steps: Iterable[Step]) -> Commit:
-        """Take the steps that `self.reader` has just read, in memory only."""
+        """Take the steps that `self.reader` gives, in memory only."""
         alerts = [alert for step in steps for alert in take_step(self.detector, step)]
         changes = self.detector.take_changes()
         self.alert_count += len(alerts)

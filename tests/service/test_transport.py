@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from asound_agents.fetches import Pace
 from asound_agents.transport import App
 from confluent_kafka.admin import AdminClient, NewPartitions
 
@@ -71,7 +72,7 @@ def test_fetches_are_gathered_up_to_a_limit_while_the_agent_is_busy(system):
 
     async def consume():
         nonlocal app
-        app = App(system.namespace, f"{system.namespace}.events", Kafka(system.kafka), Slow(), 0, gather=2500)
+        app = App(system.namespace, f"{system.namespace}.events", Kafka(system.kafka), Slow(), 0, Pace(2500))
         with pytest.raises(Done):
             await app.work()
         await app.stop()

@@ -38,6 +38,16 @@ def test_each_event_is_read_once_however_retries_and_zombies_overlap(attempts):
     assert (position.rejected, position.sources) == (40, {0: 40})
 
 
+def test_records_are_joined_into_steps_of_a_bounded_size(monkeypatch):
+    def sizes():
+        return [len(step) for step in Reader(SETTINGS, Position()).steps(written)]
+
+    written = Journal().ingest(LINES[:100]).ingest(LINES[100:1100]).ingest(LINES[1100:1200])
+    assert sizes() == [1200]
+    monkeypatch.setattr("asound_stream.store.reader.LARGEST_STEP", 50_000)
+    assert sizes() == [1100, 100]
+
+
 def test_partitions_are_tracked_apart():
     written = Journal().ingest(LINES[:5], 0, partition=3).ingest(LINES[5:9], 0, partition=1)
     events, position = read(written)
