@@ -133,6 +133,7 @@ def stream(system, lines):
         for line in lines[sent:ready]:
             system.producer.produce(f"{system.namespace}.events", line, partition=0)
         sent = ready
+        system.producer.poll(0)  # or its reports fill its queue
         time.sleep(0.002)
     return due
 
