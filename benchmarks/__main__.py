@@ -35,7 +35,7 @@ SECTIONS = {
 @click.command(help=__doc__)
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)), metavar="[SECTIONS]...")
 @click.option(
-    "--scale", type=click.FloatRange(0.02), default=1.0, help="Multiplies the large sizes; try 0.02."
+    "--scale", type=click.FloatRange(0.01), default=1.0, help="Multiplies the large sizes; try 0.02."
 )
 def main(sections, scale):
     print(machine())

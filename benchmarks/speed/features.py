@@ -12,13 +12,17 @@ from benchmarks.speed.queries import FRAMES, in_python, learning, over_http, que
 from benchmarks.speed.runs import COLUMNS, asound
 from benchmarks.speed.tables import header, row
 
-SMALL, LARGE, LINKS = 3_000, 300_000, 1_000_000
+SMALL, LARGE, RECORDS, LINKS = 3_000, 300_000, 100_000, 1_000_000
 MINUTE = {"window": "60s"}
 QUERIES = [
     *((query, worlds.social, LARGE, MINUTE) for query in ("pairs", "explain", "rings")),
     *((query, worlds.meetings, LINKS, {}) for query in ("groups", "aliases")),
 ]
-WORLDS = {"affiliations": worlds.catalog, "dated stints": worlds.careers, "features": worlds.gaussian}
+WORLDS = {
+    "affiliations": (worlds.catalog, LARGE),
+    "dated stints": (worlds.careers, LARGE),
+    "features": (worlds.gaussian, RECORDS),
+}
 WRITERS = {
     "CSV": lambda table, path: table.write_csv(path),
     "CSV, gzipped": lambda table, path: path.write_bytes(gzip.compress(table.write_csv().encode(), 6)),
@@ -36,7 +40,8 @@ OUTPUTS = {
 
 def main(folder, scale):
     def logs(world, large=LARGE):
-        return {size: log_of(folder, world, size) for size in (SMALL, round(large * scale))}
+        sizes = SMALL, max(round(large * scale), 2 * SMALL)
+        return {size: log_of(folder, world, size) for size in sizes}
 
     queries(logs)
     scorers(logs)
@@ -58,8 +63,8 @@ def queries(logs):
 def scorers(logs):
     header("`pairs --scorer`", "Log", "Small", "Large", *COLUMNS[1:], "Python, small", "Python, large")
     for name, scorer in SCORERS.items():
-        world = WORLDS[scorer.input]
-        both = logs(world)
+        world, largest = WORLDS[scorer.input]
+        both = logs(world, largest)
         small, large = (asound("pairs", log.path, *log.flags, "--scorer", name) for log in both.values())
         python = [
             warmed(size, querying, log.path, {"scorer": name}, "pairs", []) for size, log in both.items()
