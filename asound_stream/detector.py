@@ -104,6 +104,13 @@ class Detector:
 
     def learn_events(self, events: pa.Table) -> list[Alert]:
         """Learn from checked events. Batches of `until_checkpoint` rows are the quickest."""
+        return sorted(self._learn(events, closing=False), key=alert_order)
+
+    def finish(self, events: pa.Table) -> list[Alert]:
+        """`learn_events` and then `checkpoint`, which are quicker together."""
+        return sorted(self._learn(events, closing=True) + self.checkpoint(), key=alert_order)
+
+    def _learn(self, events: pa.Table, *, closing: bool) -> list[Alert]:
         screening = screen(events, self.progress.scorer)
         for row in screening.unusable[:1]:
             raise BadInput(f"row {row}: {screening.reason(row)}")
@@ -116,7 +123,10 @@ class Detector:
             for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(batch)]:
                 while done < command:
                     count = min(command - done, self.until_checkpoint)
-                    alerts += self._learn_stints(batch.slice(done, count))
+                    is_last = done + count == command and (closing or command < len(batch))
+                    alerts += self._learn_stints(
+                        batch.slice(done, count), is_last or count == self.until_checkpoint
+                    )
                     alerts += [] if self.until_checkpoint else self.checkpoint()
                     done += count
                 if command < len(batch):
@@ -126,7 +136,7 @@ class Detector:
                     else:
                         alerts += self.checkpoint()
                     done += 1
-        return sorted(alerts, key=alert_order)
+        return alerts
 
     def checkpoint(self) -> list[Alert]:
         """Recalibrate, apply retention, and fire or resolve the pairs that drifted untouched."""
@@ -236,7 +246,7 @@ class Detector:
             self._queries = Queries(self._monitor, self.progress.sequence)
         return self._queries
 
-    def _learn_stints(self, events: pa.RecordBatch) -> list[Alert]:
+    def _learn_stints(self, events: pa.RecordBatch, closing: bool) -> list[Alert]:
         progress, count, layout = self.progress, len(events), self._population.index.layout
         sequences, times = np.arange(count) + progress.sequence + 1, times_of(events["time"])
         progress.time = int(next(iter(times[times != NO_TIME][-1:]), progress.time))
@@ -248,7 +258,7 @@ class Detector:
             events, sequences = _only(~ignored(events, self.settings), events, sequences)
             progress.ignored += scorable - len(np.unique(sequences))
         rows = self._population.rows(events, sequences)
-        fired, repeats = self._monitor.play(rows)
+        fired, repeats = self._monitor.play(rows, closing and self.settings.retention is None)
         progress.sequence += count
         progress.applied += count - repeats
         progress.repeated += repeats

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from asound_stream.alerts import moment_of
+from asound_stream.index.crowds import crowd_of
 from asound_stream.index.jit import Array, kernel
 from asound_stream.index.lists import items_of
 from asound_stream.index.names import from_arrow
 from asound_stream.index.population import Population
-from asound_stream.index.stints import MEASURED, Index, crowd_of
+from asound_stream.index.stints import MEASURED, Index
 
 
 class Stint(msgspec.Struct, frozen=True, gc=False):

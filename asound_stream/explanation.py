@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from asound_stream.alerts import moment_of, posterior_of
 from asound_stream.index.jit import Array, Record
+from asound_stream.index.population import MOMENTS
 from asound_stream.index.stints import MEASURED
 from asound_stream.scoring.calibration import PRIOR, least_ratio, norm_at
-from asound_stream.scoring.model import Family
+from asound_stream.scoring.family import Family
 from asound_stream.scoring.monitor import Monitor
 from asound_stream.scoring.verdicts import Judge
 
@@ -101,7 +102,8 @@ def _shared_parts(family: Family, verdict: Record, items: Array) -> list[Part]:
     for name, item in zip(population.affiliations.ids(items["affiliation"]).to_pylist(), items, strict=True):
         events = []
         for end in "ab":
-            _, _, start, last, *sequences = population.stint(verdict[end], item[f"position_{end}"]).tolist()
+            stint = population.stint(verdict[end], item[f"position_{end}"])
+            start, last, *sequences = (int(stint[field]) for field in MOMENTS)
             events.append(
                 Events(sequences[0], sequences[1], moment_of(last if is_feature else start), moment_of(last))
             )

@@ -91,9 +91,7 @@ class Queries:
             verdicts = judge(ranking.every_pair(index)).verdicts
         else:
             if top not in self._best:
-                self._best = {
-                    top: ranking.top_pairs(judge.model, index, judge.norms, self._score, top, least)
-                }
+                self._best = {top: ranking.top_pairs(judge, self._score, top, least)}
             verdicts = self._best[top]
         return reports.ranked(self.population, verdicts, self._score)[:top]
 

@@ -13,7 +13,7 @@ from asound_stream.index.jit import Array
 from asound_stream.index.names import from_arrow
 from asound_stream.index.population import Population
 from asound_stream.scoring.calibration import components
-from asound_stream.scoring.model import Family
+from asound_stream.scoring.family import Family
 from asound_stream.scoring.verdicts import VERDICT, Findings, pairs_in
 
 ALERTING_FIELDS = ["log_odds", "ratio", "closeness"]

@@ -13,7 +13,7 @@ from asound_stream.index.names import Names
 from asound_stream.index.stints import NO_TIME, ROW
 from asound_stream.reports import firing_pairs_from
 from asound_stream.scoring.calibration import Calibration
-from asound_stream.scoring.model import Family, Learned
+from asound_stream.scoring.family import Family, Learned
 from asound_stream.settings import Settings
 
 FIRST_CHECKPOINT = 256
@@ -86,11 +86,11 @@ class Recorder:
         )
         entities, affiliations = _distinct(rows["entity"]), _distinct(rows["affiliation"])
         affiliations = affiliations[population.affiliations.kinds(affiliations) != Kind.LINK]
-        affiliations = affiliations[index.members.heads["length"][affiliations] > 0]
+        affiliations = affiliations[index.sizes[affiliations] > 0]
         changes = Changes(
             whole=whole,
             stints=[_pack(chunk) for chunk in population.named(rows)],
-            crowds=_counts(population.affiliations, affiliations, index.members.heads["length"]),
+            crowds=_counts(population.affiliations, affiliations, index.sizes),
             degrees=_counts(population.entities, entities, index.degrees),
             transitions=_transitions(family, entities, progress.sequence),
             pairs=pairs,

@@ -11,7 +11,7 @@ import pyarrow as pa
 from msgspec.structs import asdict
 from numba.core import event
 
-from asound_stream.alerts import Alert, alert_order
+from asound_stream.alerts import Alert
 from asound_stream.cli.options import given_settings
 from asound_stream.detector import Detector
 from asound_stream.errors import BadInput
@@ -62,8 +62,12 @@ class Run:
             except BadInput:
                 yield detector.learn_events(waiting)
                 raise
-            last = detector.learn_events(waiting) + detector.checkpoint()
-            yield sorted(last, key=alert_order) if isinstance(detector, Detector) else last
+            is_detector = isinstance(detector, Detector)
+            yield (
+                detector.finish(waiting)
+                if is_detector
+                else detector.learn_events(waiting) + detector.checkpoint()
+            )
 
     def _retune(self, settings: Settings) -> list[Alert]:
         """What the user gave outranks a file's own settings."""

@@ -1,7 +1,9 @@
 """How rows change the index."""
 
+from asound_stream.index.crowds import LATEST, count_present, departed_by, expect_head, place_of
 from asound_stream.index.jit import Array, Record, kernel, step, wide
-from asound_stream.index.lists import insert, items_of, remove
+from asound_stream.index.lists import append, insert, items_of, remove
+from asound_stream.index.machine import prefetch
 from asound_stream.index.stints import (
     DATED,
     END_OF_TIME,
@@ -9,35 +11,35 @@ from asound_stream.index.stints import (
     MEASURED,
     OPEN,
     Index,
-    count_present,
     degree_of,
-    departed_by,
     is_at,
     is_open,
-    rank_of,
-    reach_of,
     seek,
+    size_of,
 )
+
+AHEAD = 8  # rows; about as long as memory takes to answer
 
 
 @step
 def apply(index: Index, rows: Array, first: int) -> tuple[int, bool]:
     """Apply the event that begins at row `first`. Returns where the next begins, and False for a repeat."""
+    _expect(index, rows[min(first + AHEAD, len(rows) - 1)], rows[min(first + 2 * AHEAD, len(rows) - 1)])
     if index.layout == MEASURED:
         return _replace_record(index, rows, first)
     return first + 1, _add(index, rows[first])
 
 
 @kernel
-def apply_all(index: Index, rows: Array) -> int:
-    """Apply rows without scoring, and count the repeats. A new stint's `crowd` is the one on arrival."""
+def apply_all(index: Index, rows: Array, counting: bool) -> int:
+    """Apply rows without scoring, and count the repeats. If `counting`, give new stints their first crowd."""
     done = repeats = 0
     while done < len(rows):
         row = rows[done]
         done, changed = apply(index, rows, done)
-        if changed:
+        if changed and counting:
             stint = items_of(index.histories, row.entity)[seek(index, row.entity, row.affiliation, row.start)]
-            stint.crowd = stint.crowd or count_present(index, stint)
+            stint.crowd = stint.crowd or count_present(index, stint, wide(stint.place))
         repeats += not changed
     return repeats
 
@@ -49,10 +51,33 @@ def erase(index: Index, entity: int) -> None:
 
 
 @step
+def _expect(index: Index, soon: Record, later: Record) -> None:
+    """Prefetch where the lists of a later row are, and the lists themselves for a row that comes soon."""
+    prefetch(index.histories.heads, later.entity)
+    expect_head(index, later.affiliation)
+    head = index.histories.heads[soon.entity]
+    for back in range(min(head.length + 1, 16)):
+        prefetch(index.histories.pool, head.first + head.length - back * (1 + head.length // 16))
+    if index.window == FOR_EVER:
+        head = index.members.heads[soon.affiliation]
+        prefetch(index.members.pool, head.first + head.length)
+        return
+    prefetch(index.departures.heads, later.affiliation)
+    prefetch(index.stirred, later.affiliation)
+    head = index.tenures.heads[soon.affiliation]
+    for place in (0, head.length // 2, head.length - 1, head.length + 1):
+        prefetch(index.tenures.pool, head.first + place)
+    head = index.departures.heads[soon.affiliation]
+    for back in (0, 8):
+        prefetch(index.departures.pool, head.first + head.length - back)
+
+
+@step
 def _add(index: Index, row: Record) -> bool:
     """Start, extend, bridge or close stints."""
     entity, position = wide(row.entity), seek(index, row.entity, row.affiliation, row.start)
     start, last, first_sequence, crowd, absorbed = row.start, row.last, row.first_sequence, 0, 0
+    closed = False
     while is_at(index, row.entity, position, row.affiliation, row.last):
         stint = items_of(index.histories, entity)[position]
         closes = index.layout == DATED and stint.last == OPEN + row.start and not is_open(row.last)
@@ -63,13 +88,13 @@ def _add(index: Index, row: Record) -> bool:
         start, last = min(start, stint.start), last if closes else max(last, stint.last)
         first_sequence, crowd = min(first_sequence, stint.first_sequence), stint.crowd
         _withdraw(index, entity, position)
-        absorbed += 1
+        absorbed, closed = absorbed + 1, closed or closes
 
     stint = insert(index.histories, entity, position)
     stint.affiliation, stint.start, stint.last, stint.crowd = row.affiliation, start, last, crowd
     stint.first_sequence, stint.last_sequence = first_sequence, row.last_sequence
     _enrol(index, entity, stint)
-    index.totals[0].merges += absorbed > 1
+    index.totals[0].shrinkings += absorbed > 1 or closed
     return True
 
 
@@ -113,11 +138,13 @@ def _enrol(index: Index, entity: int, stint: Record) -> None:
     affiliation = wide(stint.affiliation)
     if index.window != FOR_EVER:
         insert(
-            index.departures, affiliation, departed_by(index, affiliation, stint.last + 1)
+            index.departures, affiliation, departed_by(index, affiliation, stint.last, wide(LATEST))
         ).last = stint.last
-    if index.layout != MEASURED:
-        member = insert(index.members, affiliation, _after(index, stint))
-        member.start, member.last, member.entity = stint.start, stint.last, entity
+        stint.place = place_of(index, stint)
+        tenure = insert(index.tenures, affiliation, wide(stint.place))
+        tenure.start, tenure.last, tenure.entity = stint.start, stint.last, entity
+    elif index.layout != MEASURED:
+        append(index.members, affiliation, entity)
     index.totals[0].stints += 1
     index.totals[0].entities += degree_of(index, entity) == 1
     _stir(index, stint)
@@ -128,25 +155,20 @@ def _withdraw(index: Index, entity: int, position: int) -> None:
     stint = items_of(index.histories, entity)[position]
     affiliation = wide(stint.affiliation)
     if index.window != FOR_EVER:
-        remove(index.departures, affiliation, departed_by(index, affiliation, stint.last + 1) - 1)
-    if index.layout != MEASURED:
-        place = _after(index, stint) - 1
-        while items_of(index.members, affiliation)[place].entity != entity:
+        remove(index.departures, affiliation, departed_by(index, affiliation, stint.last, wide(LATEST)) - 1)
+        place = place_of(index, stint) - 1
+        while items_of(index.tenures, affiliation)[place].entity != entity:
+            place -= 1
+        remove(index.tenures, affiliation, place)
+    elif index.layout != MEASURED:
+        place = size_of(index, affiliation) - 1
+        while items_of(index.members, affiliation)[place] != entity:
             place -= 1
         remove(index.members, affiliation, place)
     _stir(index, stint)
     remove(index.histories, entity, position)
     index.totals[0].stints -= 1
     index.totals[0].entities -= degree_of(index, entity) == 0
-
-
-@step
-def _after(index: Index, stint: Record) -> int:
-    """The place among the affiliation's members after all that sort level with this stint."""
-    members = items_of(index.members, stint.affiliation)
-    if index.window == FOR_EVER:
-        return len(members)
-    return rank_of(index, members, reach_of(index, stint), stint.start + 1)
 
 
 @step

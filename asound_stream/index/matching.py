@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from asound_stream.index.crowds import crowd_of
 from asound_stream.index.jit import Array, step
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, crowd_of, degree_of, is_at, seek
+from asound_stream.index.stints import Index, degree_of, is_at, seek
 
 # Where the two stints stand in their histories, the larger of their crowds, the later of their starts and
 # of their first events, and what a scorer says that the match adds.

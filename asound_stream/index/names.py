@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from asound_stream.index.jit import Array, kernel, step, wide
-from asound_stream.index.memory import grown
+from asound_stream.index.machine import prefetch
+from asound_stream.index.memory import grown, zeros
 
 FNV_BASIS, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 UNKNOWN = -1
+AHEAD = 8  # ids; about as long as memory takes to answer
 
 
 class Strings(NamedTuple):
@@ -44,9 +46,10 @@ class Names:
     def intern(self, ids: pa.LargeStringArray, kinds: Array) -> Array:
         """The number of each id, new ones included."""
         strings, numbers, done = Strings.of(ids, kinds), np.empty(len(ids), np.int32), 0
+        hashes = self._hashes(strings, len(ids))
         while True:
             done, self.count = _intern(
-                self._stored, self.digests, self._slots, self._salt, self.count, strings, numbers, done
+                self._stored, self.digests, self._slots, self.count, strings, hashes, numbers, done
             )
             if done == len(ids):
                 return numbers
@@ -56,7 +59,7 @@ class Names:
         """The number of each id, or UNKNOWN."""
         strings = Strings.of(pa.array(ids, pa.large_string()), np.full(len(ids), kind, np.uint8))
         numbers = np.empty(len(ids), np.int32)
-        _find(self._stored, self._slots, self._salt, strings, numbers)
+        _find(self._stored, self._slots, strings, self._hashes(strings, len(ids)), numbers)
         return numbers
 
     def ids(self, numbers: Array) -> pa.LargeStringArray:
@@ -66,6 +69,11 @@ class Names:
 
     def kinds(self, numbers: Array) -> Array:
         return self._stored.kinds[numbers]
+
+    def _hashes(self, strings: Strings, count: int) -> Array:
+        hashes = np.empty(count, np.int64)
+        _hash(strings, self._salt, hashes)
+        return hashes
 
     def _grow(self, next_length: int) -> None:
         text, offsets, kinds = self._stored
@@ -77,8 +85,9 @@ class Names:
             grown(kinds, room),
         )
         if len(self._slots) < 2 * room:
-            self._slots = np.full(1 << (2 * room).bit_length(), UNKNOWN, np.int32)
-            _rehash(self._stored, self._slots, self._salt, self.count)
+            self._slots = zeros(1 << (2 * room).bit_length(), np.int32)
+            self._slots[:] = UNKNOWN
+            _rehash(self._slots, self._hashes(self._stored, self.count))
 
 
 def to_arrow(array: Array) -> pa.Array:
@@ -121,23 +130,42 @@ def _equal(stored: Strings, number: int, strings: Strings, i: int) -> bool:
 
 
 @step
-def _slot(stored: Strings, slots: Array, salt: np.uint64, strings: Strings, i: int) -> int:
+def _slot(stored: Strings, slots: Array, strings: Strings, hashes: Array, i: int) -> int:
     """The slot that holds string i, or the empty one where it belongs."""
     mask = len(slots) - 1
-    slot = wide(_digest(strings, i, salt) >> np.uint64(1)) & mask
+    slot = hashes[i] & mask
     while slots[slot] != UNKNOWN and not _equal(stored, slots[slot], strings, i):
         slot = (slot + 1) & mask
     return slot
 
 
+@step
+def _expect(stored: Strings, slots: Array, hashes: Array, i: int) -> None:
+    """Prefetch, for three later strings, each of the three things that finding a string reads."""
+    mask = len(slots) - 1
+    if i + 3 * AHEAD < len(hashes):
+        prefetch(slots, hashes[i + 3 * AHEAD] & mask)
+        prefetch(stored.offsets, slots[hashes[i + 2 * AHEAD] & mask])
+        number = max(slots[hashes[i + AHEAD] & mask], 0)
+        prefetch(stored.text, stored.offsets[number])
+        prefetch(stored.kinds, number)
+
+
+@kernel
+def _hash(strings: Strings, salt: np.uint64, hashes: Array) -> None:
+    for i in range(len(hashes)):
+        hashes[i] = wide(_digest(strings, i, salt) >> np.uint64(1))
+
+
 @kernel
 def _intern(
-    stored: Strings, digests: Array, slots: Array, salt: np.uint64, count: int,
-    strings: Strings, numbers: Array, done: int,
+    stored: Strings, digests: Array, slots: Array, count: int,
+    strings: Strings, hashes: Array, numbers: Array, done: int,
 ) -> tuple[int, int]:  # fmt: skip
     """Number the strings from `done` on, until the table is full. Returns the new `done` and `count`."""
     for i in range(done, len(numbers)):
-        slot = _slot(stored, slots, salt, strings, i)
+        _expect(stored, slots, hashes, i)
+        slot = _slot(stored, slots, strings, hashes, i)
         if slots[slot] == UNKNOWN:
             text, end = strings.text[strings.offsets[i] : strings.offsets[i + 1]], stored.offsets[count]
             if count == len(digests) or end + len(text) > len(stored.text):
@@ -152,12 +180,17 @@ def _intern(
 
 
 @kernel
-def _find(stored: Strings, slots: Array, salt: np.uint64, strings: Strings, numbers: Array) -> None:
+def _find(stored: Strings, slots: Array, strings: Strings, hashes: Array, numbers: Array) -> None:
     for i in range(len(numbers)):
-        numbers[i] = slots[_slot(stored, slots, salt, strings, i)]
+        numbers[i] = slots[_slot(stored, slots, strings, hashes, i)]
 
 
 @kernel
-def _rehash(stored: Strings, slots: Array, salt: np.uint64, count: int) -> None:
-    for number in range(count):
-        slots[_slot(stored, slots, salt, stored, number)] = number
+def _rehash(slots: Array, hashes: Array) -> None:
+    mask = len(slots) - 1
+    for number in range(len(hashes)):
+        prefetch(slots, hashes[min(number + 2 * AHEAD, len(hashes) - 1)] & mask)
+        slot = hashes[number] & mask
+        while slots[slot] != UNKNOWN:
+            slot = (slot + 1) & mask
+        slots[slot] = number

@@ -1,6 +1,7 @@
 """The index together with the names that its numbers stand for."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array, Record
 from asound_stream.index.names import UNKNOWN, Names, from_arrow, to_arrow
 from asound_stream.index.stints import DATED, MEASURED, NO_TIME, OPEN, ROW, Index
+from asound_stream.index.threads import side_by_side
 
 MOMENTS = ("start", "last", "first_sequence", "last_sequence")
 CHUNK_ROWS = 250_000
@@ -28,7 +30,7 @@ class Population:
             for field in MOMENTS:
                 rows[field] = from_arrow(chunk[field], np.int64)
             self.make_room(rows)
-            apply_all(self.index, rows)
+            apply_all(self.index, rows, False)
             self.rows_loaded += len(rows)
 
     def rows(self, events: pa.RecordBatch, sequences: Array) -> Array:
@@ -74,9 +76,10 @@ class Population:
 
     def _numbered(self, chunk: pa.RecordBatch) -> Array:
         rows = np.empty(len(chunk), ROW)
-        rows["entity"] = self.entities.intern(chunk["entity"], np.zeros(len(chunk), np.uint8))
-        rows["affiliation"] = self.affiliations.intern(
-            chunk["affiliation"], from_arrow(chunk["kind"], np.uint8)
+        rows["entity"], rows["affiliation"] = side_by_side(
+            len(chunk),
+            partial(self.entities.intern, chunk["entity"], np.zeros(len(chunk), np.uint8)),
+            partial(self.affiliations.intern, chunk["affiliation"], from_arrow(chunk["kind"], np.uint8)),
         )
         return rows
 

@@ -1,7 +1,7 @@
 """The scorers. Section and equation numbers are those of Friedland (2016)."""
 
 from asound_stream.scorers import SCORERS
-from asound_stream.scoring.model import Family
+from asound_stream.scoring.family import Family
 
 
 def family_of(scorer: str) -> type[Family]:

@@ -5,16 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, step
+from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.lists import items_of
 from asound_stream.index.matching import match_stints
-from asound_stream.index.stints import DATED, Index, degree_of, is_at, is_open, seek
+from asound_stream.index.stints import DATED, Index, degree_of, is_at, is_open, seek, size_of
 from asound_stream.models.following import FOLLOWS, following_ratio
 from asound_stream.models.lockstep import fit_to_a_copy
+from asound_stream.models.paths import new_paths
 from asound_stream.models.transitions import DAY, MOVE, always, estimate, list_people, time_bin, transition
-from asound_stream.scoring.model import Family, Lead, Model, Term, rounded
+from asound_stream.scoring.family import Family, Term
+from asound_stream.scoring.model import Model, Probe, rounded
+from asound_stream.scoring.outlook import Outlook, whole_stages
+from asound_stream.scoring.rehearsal import Rehearsal
 from asound_stream.scoring.scan import prefix_scan
-from asound_stream.scoring.scratch import Scratch
+from asound_stream.scoring.scratch import Scratch, spread
 
 NAMES = ("career", "prob", "prob-timebins", "prob-notime", "jobs", "years")
 CAREER, PROB, PROB_TIMEBINS, PROB_NOTIME, JOBS, YEARS = range(len(NAMES))
@@ -24,34 +28,42 @@ class Careers(NamedTuple):
     method: int
     least_shared: int
     now: int  # where open stints end, for `years`
+    paths: Array
 
-    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+    def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         verdict.shared = _shared_jobs(index, verdict.a, verdict.b, scratch.matches)
-        verdict.ratio = _weigh(self, index, verdict.a, verdict.b, verdict.shared, True, scratch)
+        a, b, jobs = verdict.a, verdict.b, scratch.matches[: verdict.shared]
+        unshared = min(degree_of(index, a), degree_of(index, b)) - len(jobs) if self.method == CAREER else 0
+        if len(jobs) < self.least_shared and floor > 0:
+            verdict.ratio = 0.0
+            return
+        for job in jobs:
+            job.weight = 0.0
+        # Quick weights first. Exact ones, which are never higher, replace them while the floor is in reach.
+        gains = 0.0
+        for turn in range(2 * len(jobs)):
+            if turn >= len(jobs) and gains + unshared * math.log(1 - FOLLOWS) < floor:
+                break
+            weight = rounded(_weight(self, index, a, b, turn % len(jobs), turn >= len(jobs), scratch))
+            gains += weight - jobs[turn % len(jobs)].weight
+            jobs[turn % len(jobs)].weight = weight
+        ratio = gains + unshared * math.log(1 - FOLLOWS)
+        verdict.ratio = ratio if len(jobs) >= self.least_shared else min(ratio, 0.0)
 
     def own_ratio(self, index: Index, entity: int, scratch: Scratch) -> float:
         return fit_to_a_copy(index, entity, scratch)
 
-    def scan_partners(
-        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-    ) -> int:
-        return prefix_scan(self, index, entity, degree, fewest, floor, scratch)
+    def scan_partners(self, index: Index, probe: Probe, scratch: Scratch) -> int:
+        return prefix_scan(self, index, probe, scratch)
 
     def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
         return 0.0
 
-    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+    def quick_ceiling(self, index: Index, shared: int, heft: float, fewest: int) -> float:
         return math.inf if shared >= self.least_shared else -math.inf
 
-    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
-        if lead.degree_b < self.least_shared:
-            return -math.inf
-        count = _shared_jobs(index, lead.a, lead.b, scratch.matches)
-        return (
-            _weigh(self, index, lead.a, lead.b, count, False, scratch)
-            if count >= self.least_shared
-            else -math.inf
-        )
+    def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
+        return self.quick_ceiling(index, wide(lead.shared), 0.0, degree)
 
 
 @step
@@ -73,30 +85,20 @@ def _shared_jobs(index: Index, a: int, b: int, matches: Array) -> int:
 
 
 @step
-def _weigh(
-    model: Careers, index: Index, a: int, b: int, count: int, exactly: bool, scratch: Scratch
-) -> float:
-    """Weigh each shared job, and return the ratio. If not `exactly`, a quick figure that is never lower."""
-    ratio = 0.0
-    for i in range(count):
-        job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
-        if model.method == CAREER:
-            weight = following_ratio(index, a, b, job, before, exactly and i > 0, scratch)
-        elif model.method == JOBS:
-            weight = 1.0
-        elif model.method == YEARS:
-            weight = _overlap(index, a, b, job, model.now) / (365.25 * DAY)
-        elif exactly:
-            weight = _prob(model.method, index, job, before, i == 0, scratch)
-        else:  # at least one person made each move
-            weight = math.log(
-                index.members.heads[before.affiliation].length if i else index.totals[0].entities
-            )
-        job.weight = rounded(weight)
-        ratio += job.weight
+def _weight(model: Careers, index: Index, a: int, b: int, i: int, exactly: bool, scratch: Scratch) -> float:
+    """What shared job `i` adds. If not `exactly`, a quick figure that is never lower."""
+    job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
     if model.method == CAREER:
-        ratio += (min(degree_of(index, a), degree_of(index, b)) - count) * math.log(1 - FOLLOWS)
-    return ratio if count >= model.least_shared else min(ratio, 0.0)
+        return following_ratio(index, model.paths, a, b, i, exactly, scratch)
+    if model.method == JOBS:
+        return 1.0
+    if model.method == YEARS:
+        return _overlap(index, a, b, job, model.now) / (365.25 * DAY)
+    if exactly:
+        return _prob(model.method, index, job, before, i == 0, scratch)
+    return math.log(
+        size_of(index, before.affiliation) if i else index.totals[0].entities
+    )  # one made the move
 
 
 @step
@@ -128,15 +130,36 @@ def _overlap(index: Index, a: int, b: int, job: Record, now: int) -> int:
     return total
 
 
+@kernel
+def _size_up(after: Index, stages: Array) -> None:
+    """The ceilings go by the number of jobs alone, so an office's size serves for a crowd, uncounted."""
+    for stage in stages:
+        for stint in items_of(after.histories, stage.entity):
+            stint.crowd = size_of(after, stint.affiliation)
+
+
 class CareerFamily(Family):
-    layout = DATED
+    layout, looks_ahead = DATED, True
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.least_shared, self.scores_log_odds = self.settings.min_shared, self.scorer == "career"
+        self._paths = new_paths()
 
     def alerter(self) -> Careers:
-        return Careers(NAMES.index(self.scorer), self.least_shared, 0)
+        return Careers(NAMES.index(self.scorer), self.least_shared, 0, self._paths)
+
+    def rehearse(self, rows: Array) -> Rehearsal | None:
+        return Rehearsal.of(self.population.index, rows, counting=False)
+
+    def outlook(self, rehearsal: Rehearsal) -> Outlook:
+        before, after = rehearsal.before, rehearsal.after
+        stages = whole_stages(before, after, self.least_shared)
+        spread(after, len(stages), lambda some, _: _size_up(after, stages[some]))
+        return Outlook.of(before, after, stages)
+
+    def forget(self) -> None:
+        self._paths = new_paths()
 
     def ranker(self) -> Careers:
         if self.scorer != "years":

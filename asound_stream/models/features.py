@@ -23,7 +23,7 @@ from asound_stream.models.gaussian import (
 from asound_stream.models.mixture import discount_for, fit_best_matches
 from asound_stream.models.neighbours import Formula, Records, Tree
 from asound_stream.models.spreads import FIRST_GUESSES, bunching_of, estimate_t
-from asound_stream.scoring.model import Family, Feature, Learned
+from asound_stream.scoring.family import Family, Feature, Learned
 
 
 class FeatureFamily(Family):

@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 
 from asound_stream.errors import BadInput, BadSetting
+from asound_stream.index.counting import count_crowds
 from asound_stream.index.jit import Array
 from asound_stream.models.measures import weigh
 from asound_stream.scorers import SCORERS
 from asound_stream.scoring.calibration import least_ratio
 from asound_stream.scoring.monitor import Monitor
-from asound_stream.scoring.outlook import active, count_crowds
+from asound_stream.scoring.outlook import active
 from asound_stream.scoring.verdicts import Judge, unknown_owns
 
 STRENGTHS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)

@@ -10,9 +10,8 @@ from asound_stream.index.lists import items_of
 from asound_stream.index.matching import match_stints
 from asound_stream.index.stints import Index, seek
 from asound_stream.models.neighbours import Formula, Tree, lowest_of, search, term
-from asound_stream.scoring.model import Lead, rounded
+from asound_stream.scoring.model import ANY, Probe, rounded
 from asound_stream.scoring.scratch import Scratch
-from asound_stream.scoring.search import ANY
 
 RIVALS = 32
 MATES = 16  # the nearest of the rivals may be tied too, so they say nothing about chance
@@ -64,7 +63,7 @@ class Gaussian(NamedTuple):
     rivals: int
     discount: float
 
-    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+    def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         count, verdict.shared = match_stints(index, verdict.a, verdict.b, scratch.matches), 0
         ours, theirs = items_of(index.histories, verdict.a), items_of(index.histories, verdict.b)
         ratio = distance = 0.0
@@ -93,33 +92,31 @@ class Gaussian(NamedTuple):
                 ratio += term(self.formula, self.columns[stint.affiliation], x, x)
         return max(ratio, 0.0)
 
-    def scan_partners(
-        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-    ) -> int:
+    def scan_partners(self, index: Index, probe: Probe, scratch: Scratch) -> int:
         """Safe to stop at the rivals: a partner that is no better than the last of them cannot alert.
 
         Below any floor that alerts, which is the search for a best match, the one best partner serves.
         """
-        wanted = self.rivals if floor > math.log(index.totals[0].entities) else min(self.rivals, 2)
+        wanted = self.rivals if probe.floor > math.log(index.totals[0].entities) else min(self.rivals, 2)
         found = scratch.partners[:wanted] if wanted else scratch.partners
-        count = nearest(self, index, entity, floor + self.discount, found, scratch)
+        count = nearest(self, index, probe.entity, probe.floor + self.discount, found, scratch)
         scores = scores_in(self, scratch)
         last = lowest_of(scores[:count]) if count and count == wanted else -math.inf
-        kept = 0
+        kept, scratch.unread[0].position = 0, -1
         for i in range(count):
             if scores[i] > last:
-                tally, found[kept] = scratch.tallies[found[i]], found[i]
-                tally.shared, tally.heft = degree, scores[i] - self.discount
+                lead = scratch.leads[kept]
+                lead.partner, lead.shared, lead.heft = found[i], probe.degree, scores[i] - self.discount
                 kept += 1
         return kept
 
     def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
         return 0.0
 
-    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+    def quick_ceiling(self, index: Index, shared: int, heft: float, fewest: int) -> float:
         return heft
 
-    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
+    def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
         return lead.heft
 
 

@@ -8,18 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array, Record, kernel, step
+from asound_stream.index.counting import count_crowds
+from asound_stream.index.crowds import crowd_of
+from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.lists import items_of
 from asound_stream.index.matching import match_stints
-from asound_stream.index.memory import zeros
-from asound_stream.index.stints import FOR_EVER, Index, crowd_of, degree_of
-from asound_stream.scoring.model import ROUNDING, Family, Lead, Model, Term, rounded
-from asound_stream.scoring.outlook import active
+from asound_stream.index.stints import FOR_EVER, Index, degree_of
+from asound_stream.scoring.family import Family, Term
+from asound_stream.scoring.model import ROUNDING, Model, Probe, rounded
+from asound_stream.scoring.outlook import Outlook, whole_stages
+from asound_stream.scoring.rehearsal import Rehearsal
 from asound_stream.scoring.scan import prefix_scan
 from asound_stream.scoring.scratch import Scratch, spread
 from asound_stream.settings import format_duration
 
 COPY_RATES = (0.2, 0.35, 0.5, 0.7, 0.9)
+FALLING_RATES = COPY_RATES[::-1]
 CHOICE_OF_RATE = math.log(len(COPY_RATES))  # the price of picking the rate that fits best
 
 # A stint's heft is its weight at the lowest rate. At another its weight is ln(1 + k (exp(heft) - 1)),
@@ -38,13 +42,14 @@ def gain(rate: float, stints: int, most: int, crowd: int) -> float:
 def best_fit(matches: Array, stints: int, fewest: int, most: int) -> tuple[float, float]:
     """The largest log likelihood ratio over the copy rates, and its rate, for degrees `fewest` <= `most`."""
     best, best_rate = -math.inf, 0.0
-    for rate in COPY_RATES:
+    for rate in FALLING_RATES:
         gains = 0.0
         for match in matches:
             gains += gain(rate, stints, most, match.crowd)
         ratio = gains + fewest * math.log(1 - rate)
-        if ratio > best:
-            best, best_rate = ratio, rate
+        if ratio < best:  # it is concave in the rate
+            break
+        best, best_rate = ratio, rate
     return best, best_rate
 
 
@@ -70,7 +75,7 @@ def is_one_occasion(index: Index, matches: Array) -> bool:
 class Lockstep(NamedTuple):
     windowed: bool
 
-    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+    def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         verdict.shared = match_stints(index, verdict.a, verdict.b, scratch.matches)
         matches, stints = scratch.matches[: verdict.shared], index.totals[0].stints
         degrees = degree_of(index, verdict.a), degree_of(index, verdict.b)
@@ -83,15 +88,13 @@ class Lockstep(NamedTuple):
     def own_ratio(self, index: Index, entity: int, scratch: Scratch) -> float:
         return fit_to_a_copy(index, entity, scratch)
 
-    def scan_partners(
-        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-    ) -> int:
-        return prefix_scan(self, index, entity, degree, fewest, floor, scratch)
+    def scan_partners(self, index: Index, probe: Probe, scratch: Scratch) -> int:
+        return prefix_scan(self, index, probe, scratch)
 
     def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
-        return gain(COPY_RATES[0], index.totals[0].stints, degree, stint.crowd) + ROUNDING
+        return gain(COPY_RATES[0], index.totals[0].stints, max(degree, 1), stint.crowd) + ROUNDING
 
-    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+    def quick_ceiling(self, index: Index, shared: int, heft: float, fewest: int) -> float:
         """Safe because ln(1 + k y) <= ln k + ln(1 + y), and neither degree is below the number shared.
 
         At the higher rates one more shared stint only raises this, so `shared` may be too high.
@@ -101,17 +104,14 @@ class Lockstep(NamedTuple):
             best = max(best, heft + shared * log_k + max(shared, fewest) * mismatch)
         return min(best - CHOICE_OF_RATE, 0.0) if self.windowed and shared < 2 else best - CHOICE_OF_RATE
 
-    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
+    def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
         """Safe by Jensen's inequality: for k >= 1 a weight is concave in heft, so equal hefts are best."""
-        fewest, dilution = (
-            min(lead.degree_a, lead.degree_b),
-            max(lead.degree_a, 1) / max(lead.degree_a, lead.degree_b, 1),
-        )
+        fewest, dilution = min(probe.degree, degree), max(probe.degree, 1) / max(probe.degree, degree, 1)
         excess, best = math.exp(lead.heft / lead.shared) - 1, -math.inf
         for k, _, mismatch in RATES:
             each = math.log(1 + max(k * dilution, 1.0) * excess) + ROUNDING
             best = max(best, lead.shared * each + fewest * mismatch)
-        return min(best - CHOICE_OF_RATE, self.quick_ceiling(index, lead.shared, lead.heft, fewest))
+        return min(best - CHOICE_OF_RATE, self.quick_ceiling(index, wide(lead.shared), lead.heft, fewest))
 
 
 class LockstepFamily(Family):
@@ -120,12 +120,21 @@ class LockstepFamily(Family):
     def alerter(self) -> Model:
         return Lockstep(self.settings.window is not None)
 
-    def bracket(self, after: Index, sequence: int, stints: int) -> Array:
-        owns = zeros(len(after.degrees), float)
+    def relearn(self) -> None:
+        count_crowds(self.population.index)  # once, and not for each pair
+
+    def rehearse(self, rows: Array) -> Rehearsal | None:
+        return Rehearsal.of(self.population.index, rows, counting=True)
+
+    def outlook(self, rehearsal: Rehearsal) -> Outlook:
+        before, after, _, first_crowds, last_crowds = rehearsal
+        assert first_crowds is not None and last_crowds is not None
+        stages = rehearsal.divide(whole_stages(before, after, 1 if self.settings.window is None else 2))
         spread(
-            after, active(after), lambda some, scratch: _bracket(after, some, sequence, stints, owns, scratch)
+            after, len(stages), lambda some, _: _bracket(after, stages[some], last_crowds, before.stint_count)
         )
-        return owns
+        after.histories.pool["crowd"] = np.maximum(first_crowds, np.minimum(last_crowds, 2))
+        return Outlook.of(before, after, stages)
 
     def terms(self, model: Model, verdict: Record, items: Array, names: tuple[str, str]) -> list[Term]:
         index = self.population.index
@@ -160,15 +169,21 @@ class LockstepFamily(Family):
 
 
 @kernel
-def _bracket(
-    after: Index, entities: Array, sequence: int, stints: int, owns: Array, scratch: Scratch
-) -> None:
-    for entity in entities:
-        history, old = items_of(after.histories, entity), 0
+def _bracket(after: Index, stages: Array, crowds: Array, stints: int) -> None:
+    """Fill in each stage, bounding its own ratio by the first total and the last degree and crowds."""
+    rate = COPY_RATES[-1]
+    for stage in stages:
+        history, first = items_of(after.histories, stage.entity), after.histories.heads[stage.entity].first
+        low = high = 0
         for stint in history:
-            crowd = crowd_of(after, stint)
-            stint.crowd = 1 if crowd == 1 else max(stint.crowd, 2)
-            scratch.matches[old].crowd = crowd
-            old += stint.first_sequence <= sequence
-        # The first total and the last degree and crowds, with each new stint counted as a mismatch.
-        owns[entity] = max(best_fit(scratch.matches[:old], stints, len(history), len(history))[0], 0.0)
+            low, high = (
+                low + (stint.first_sequence <= stage.since),
+                high + (stint.first_sequence <= stage.until),
+            )
+        own, lone = 0.0, gain(rate, stints, max(high, 1), 2)
+        for i in range(len(history)):
+            if history[i].first_sequence <= stage.until:
+                crowd = crowds[first + i]
+                weight = (lone if crowd <= 2 else gain(rate, stints, high, crowd)) + math.log(1 - rate)
+                own += weight if history[i].first_sequence <= stage.since else min(weight, 0.0)
+        stage.low, stage.high, stage.own = low, high, max(own - ROUNDING, 0.0)

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.counting import count_crowds
+from asound_stream.index.crowds import crowd_of
 from asound_stream.index.jit import Record, step, wide
 from asound_stream.index.lists import items_of
 from asound_stream.index.matching import match_stints
-from asound_stream.index.stints import Index, crowd_of
+from asound_stream.index.stints import Index
 from asound_stream.models.measures import mixed_pairs, weigh
 from asound_stream.models.mixture import discount_for, fit_best_matches
 from asound_stream.models.vectors import VectorFamily
-from asound_stream.scoring.model import ROUNDING, Lead, Learned, rounded
-from asound_stream.scoring.outlook import Outlook
+from asound_stream.scoring.family import Learned
+from asound_stream.scoring.model import ROUNDING, Probe, rounded
 from asound_stream.scoring.scan import prefix_scan
 from asound_stream.scoring.scratch import Scratch
 
@@ -31,7 +33,7 @@ class MixedPairs(NamedTuple):
     absences: float
     discount: float = 0.0
 
-    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+    def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         verdict.shared, gains = match_stints(index, verdict.a, verdict.b, scratch.matches), 0.0
         for match in scratch.matches[: verdict.shared]:
             match.weight, one, neither = _weights(self, index, wide(match.crowd))
@@ -46,13 +48,12 @@ class MixedPairs(NamedTuple):
             gains += both - 2 * one + neither
         return max(gains + min(self.absences + 2 * _correction(self, index, entity), 0.0), 0.0)
 
-    def scan_partners(
-        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-    ) -> int:
-        known = self.absences + _correction(self, index, entity) - self.discount
-        met = prefix_scan(self, index, entity, degree, fewest, floor - known, scratch)
-        for partner in scratch.partners[:met]:
-            scratch.tallies[partner].heft += known
+    def scan_partners(self, index: Index, probe: Probe, scratch: Scratch) -> int:
+        known = self.absences + _correction(self, index, probe.entity) - self.discount
+        lowered = Probe(probe.entity, probe.degree, probe.fewest, probe.floor - known, probe.until)
+        met = prefix_scan(self, index, lowered, scratch)
+        for lead in scratch.leads[:met]:
+            lead.heft += known
         return met
 
     def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
@@ -60,12 +61,12 @@ class MixedPairs(NamedTuple):
         both, one, _ = _weights(self, index, wide(stint.crowd))
         return both - 2 * one + ROUNDING
 
-    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+    def quick_ceiling(self, index: Index, shared: int, heft: float, fewest: int) -> float:
         """Safe because each of the partner's stints costs at least a mismatch, until `heft` repays it."""
         return heft + fewest * rounded(math.log(1 - self.similarity))
 
-    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
-        return self.quick_ceiling(index, lead.shared, lead.heft, lead.degree_b)
+    def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
+        return self.quick_ceiling(index, wide(lead.shared), lead.heft, degree)
 
 
 @step
@@ -91,9 +92,10 @@ class MixedPairsFamily(VectorFamily):
         return MixedPairs(self.similarity, self.learned.absences, discount_for(self.learned.tied))
 
     def relearn(self) -> None:
-        outlook = Outlook.now(self.population.index)
-        crowds = np.bincount(outlook.after.histories.flattened()[0]["crowd"], minlength=2)
-        sizes, n = np.flatnonzero(crowds), outlook.entities
+        index = self.population.index
+        count_crowds(index)
+        crowds = np.bincount(index.histories.flattened()[0]["crowd"], minlength=2)
+        sizes, n = np.flatnonzero(crowds), max(index.entity_count, 1)
 
         def under(s: float) -> MixedPairs:
             return MixedPairs(

@@ -6,11 +6,11 @@ import numpy as np
 
 from asound_stream.index.jit import Array
 from asound_stream.index.population import Population
+from asound_stream.scoring.best_matches import best_matches
 from asound_stream.scoring.calibration import PRIOR, Calibration, lowest_digests
 from asound_stream.scoring.model import Model
-from asound_stream.scoring.outlook import Outlook, active
-from asound_stream.scoring.search import best_matches
-from asound_stream.scoring.verdicts import Judge
+from asound_stream.scoring.outlook import active
+from asound_stream.scoring.verdicts import Judge, unknown_owns
 
 SAMPLE_SIZE, LIKELIEST, ROUNDS = 1_500, 200, 15
 
@@ -38,18 +38,20 @@ def sample_of(population: Population) -> Array:
 
 def fit_best_matches(population: Population, finder: Model, choices: list[Model]) -> tuple[int, float]:
     """Which of the models best explains a sample's best matches, and the share of entities that are tied."""
-    outlook, sample = Outlook.now(population.index), sample_of(population)
-    partners, closeness = best_matches(finder, outlook, population.entities.digests, sample)
+    index, sample = population.index, sample_of(population)
+    partners, closeness = best_matches(
+        finder, index, unknown_owns(index), population.entities.digests, sample
+    )
     likeliest = np.argsort(-closeness, kind="stable")[: min(LIKELIEST, np.count_nonzero(closeness))]
     if not len(likeliest):
         return len(choices) // 2, tied_share(closeness, len(sample))
     pairs, norms = np.column_stack([sample, partners])[likeliest], Calibration().norms()
-    judges = (Judge(model, outlook.after, norms, np.zeros(len(outlook.owns))) for model in choices)
+    judges = (Judge(model, index, norms, np.zeros(len(index.degrees))) for model in choices)
     ratios = np.array([judge(pairs).verdicts["ratio"] for judge in judges])
     # Starting where some pair looks most like a tie keeps EM off the trivial fit.
     choice, tied = int(ratios.max(axis=1).argmax()), math.exp(PRIOR)
     for _ in range(ROUNDS):
-        weights, _ = responsibilities(ratios[choice][:, None], tied, outlook.entities)
+        weights, _ = responsibilities(ratios[choice][:, None], tied, max(index.entity_count, 1))
         choice, tied = int(np.round(ratios @ weights[:, 0], 6).argmax()), tied_share(weights, len(sample))
     # One striking pair, seen from its two ends, must not vouch for itself.
     return choice, round(tied_share(np.sort(weights[:, 0])[:-2], len(sample)), 9)

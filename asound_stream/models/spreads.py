@@ -12,8 +12,8 @@ from asound_stream.models.gaussian import FAR_OUT, Gaussian, formula_of, nearest
 from asound_stream.models.mixture import ROUNDS, responsibilities, sample_of, tied_share
 from asound_stream.models.neighbours import Records
 from asound_stream.scoring.calibration import PRIOR
+from asound_stream.scoring.model import ANY
 from asound_stream.scoring.scratch import Scratch, spread
-from asound_stream.scoring.search import ANY
 
 NEIGHBOURS = 8
 FIRST_GUESSES = (0.02, 0.1, 0.3)
@@ -33,8 +33,10 @@ def estimate_t(population: Population, model: Gaussian, records: Records) -> Arr
     )
     spread(
         index,
-        np.arange(len(sample)),
-        lambda places, scratch: _neighbours(model, index, sample, places, neighbours, scores, scratch),
+        len(sample),
+        lambda some, scratch: _neighbours(
+            model, index, sample[some], neighbours[some], scores[some], scratch
+        ),
     )
     # Which of the equal last were found is arbitrary, so they go; the rest are put in a fixed order.
     is_last = (scores == scores.min(axis=1, keepdims=True)) & (neighbours[:, -1:] != UNKNOWN)
@@ -90,14 +92,8 @@ def _resolution(column: Array) -> float:
 
 @kernel
 def _neighbours(
-    model: Gaussian,
-    index: Index,
-    sample: Array,
-    places: Array,
-    neighbours: Array,
-    scores: Array,
-    scratch: Scratch,
+    model: Gaussian, index: Index, sample: Array, neighbours: Array, scores: Array, scratch: Scratch
 ) -> None:
-    for place in places:
+    for place in range(len(sample)):
         for i in range(nearest(model, index, sample[place], ANY, neighbours[place], scratch)):
             scores[place, i] = scores_in(model, scratch)[i]

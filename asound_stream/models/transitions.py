@@ -7,17 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.crowds import LATEST, count_begun, count_between, first_and_last_start, list_between
 from asound_stream.index.jit import Array, kernel, step, wide
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import (
-    END_OF_TIME,
-    Index,
-    count_between,
-    first_and_last_start,
-    is_at,
-    list_between,
-    seek,
-)
+from asound_stream.index.stints import END_OF_TIME, Index, is_at, seek, size_of
 from asound_stream.scoring.scratch import Scratch
 
 DAY = 86_400_000_000
@@ -41,6 +34,18 @@ def always(affiliation: int) -> Period:
 
 
 @step
+def count_there(index: Index, period: Period) -> int:
+    """In stints, as a crowd is."""
+    return count_between(index, period.affiliation, period.since, period.until, wide(LATEST))
+
+
+@step
+def count_joining(index: Index, period: Period) -> int:
+    earlier = count_begun(index, period.affiliation, period.since - 1, wide(LATEST))
+    return count_begun(index, period.affiliation, period.until, earlier) - earlier
+
+
+@step
 def time_bin(index: Index, affiliation: int, time: int) -> Period:
     """The bin that holds `time`: whole years until ten have worked there, or all the years left."""
     whole = always(affiliation)
@@ -48,8 +53,8 @@ def time_bin(index: Index, affiliation: int, time: int) -> Period:
     since = whole.since
     for year in range(_year_of(first) + 1, _year_of(last) + 1):
         cut = _new_year(year)
-        before = count_between(index, whole.affiliation, since, cut - 1)
-        if min(before, count_between(index, whole.affiliation, cut, whole.until)) >= PEOPLE_IN_A_BIN:
+        before = count_there(index, Period(whole.affiliation, since, cut - 1))
+        if min(before, count_there(index, Period(whole.affiliation, cut, whole.until))) >= PEOPLE_IN_A_BIN:
             if time < cut:
                 return Period(whole.affiliation, since, cut - 1)
             since = cut
@@ -61,7 +66,9 @@ def list_people(index: Index, period: Period, joining: bool, scratch: Scratch) -
     """Write to `scratch.listed` each who was there, or who joined, once. Returns how many."""
     people = 0
     for entity in scratch.listed[
-        : list_between(index, period.affiliation, period.since, period.until, joining, scratch.listed)
+        : list_between(
+            index, period.affiliation, period.since, period.until, joining, wide(LATEST), scratch.listed
+        )
     ]:
         scratch.listed[people] = entity
         people += not scratch.marks[entity]
@@ -80,7 +87,7 @@ def was_there(index: Index, entity: int, period: Period) -> bool:
 @step
 def count_movers(index: Index, source: Period, target: Period, ordered: bool, scratch: Scratch) -> int:
     """How many were in both periods; if `ordered`, starting at the target no earlier than at the source."""
-    sizes = index.members.heads[source.affiliation].length, index.members.heads[target.affiliation].length
+    sizes = size_of(index, source.affiliation), size_of(index, target.affiliation)
     smaller, larger = (source, target) if sizes[0] <= sizes[1] else (target, source)
     movers = 0
     for listed in scratch.listed[: list_people(index, smaller, False, scratch)]:

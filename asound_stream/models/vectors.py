@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.counting import count_crowds
 from asound_stream.index.jit import Array, Record, step
 from asound_stream.index.matching import match_stints
 from asound_stream.index.stints import FOR_EVER, Index
 from asound_stream.models.measures import MEASURES, normalise, weigh
-from asound_stream.scoring.model import Family, Lead, Model, Term
-from asound_stream.scoring.outlook import count_crowds
+from asound_stream.scoring.family import Family, Term
+from asound_stream.scoring.model import Model, Probe
 from asound_stream.scoring.scan import prefix_scan
 from asound_stream.scoring.scratch import Scratch
 
@@ -34,7 +35,7 @@ class Vectors(NamedTuple):
     constant: float
     affiliations: float
 
-    def fit_pair(self, index: Index, verdict: Record, scratch: Scratch) -> None:
+    def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         count, verdict.shared, gains = match_stints(index, verdict.a, verdict.b, scratch.matches), 0, 0.0
         for i in range(count):
             if self.included[scratch.matches[i].affiliation]:
@@ -48,20 +49,18 @@ class Vectors(NamedTuple):
     def own_ratio(self, index: Index, entity: int, scratch: Scratch) -> float:
         return 0.0
 
-    def scan_partners(
-        self, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-    ) -> int:
-        return prefix_scan(self, index, entity, degree, fewest, floor, scratch)
+    def scan_partners(self, index: Index, probe: Probe, scratch: Scratch) -> int:
+        return prefix_scan(self, index, probe, scratch)
 
     def stint_heft(self, index: Index, degree: int, stint: Record) -> float:
         return self.gains[stint.crowd] * self.included[stint.affiliation]
 
-    def quick_ceiling(self, index: Index, shared: float, heft: float, fewest: int) -> float:
+    def quick_ceiling(self, index: Index, shared: int, heft: float, fewest: int) -> float:
         return math.inf
 
-    def pair_ceiling(self, index: Index, lead: Lead, scratch: Scratch) -> float:
+    def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
         """With no window the heft is exactly the correction for what they share."""
-        return score(self, lead.a, lead.b, lead.heft)[0] if index.window == FOR_EVER else math.inf
+        return score(self, probe.entity, lead.partner, lead.heft)[0] if index.window == FOR_EVER else math.inf
 
 
 @step
@@ -117,7 +116,7 @@ class VectorFamily(Family):
 
     def _included(self) -> Array:
         """All affiliations, or the quarter of them that the subset names (4.6.3)."""
-        sizes = self.population.index.members.heads["length"]
+        sizes = self.population.index.sizes
         if self.settings.subset is None:
             return np.ones(len(sizes), bool)
         held = np.flatnonzero((sizes > 0) & (sizes != self.population.index.entity_count))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from asound_stream.index.jit import Array, step
+from asound_stream.index.jit import Array, kernel, step
 
 PRIOR = math.log(0.02)  # the share of entities expected to have a tie
 OWN_ALLOWANCE = 20.0  # keeps entities with little evidence from looking close
@@ -21,7 +21,7 @@ NEAR_COPY = 8.6  # log odds for each unit of closeness, which no population can 
 RESOLVE_MARGIN = math.log(19)  # an alert that fires at 0.95 resolves below 0.5, so it does not flap
 
 SAMPLE_SIZE = 4_000
-STRATUM_STINTS, SMALLEST_STRATUM = 15_000, 12  # busy entities cost the most to match, so fewer are taken
+STRATUM_STINTS, SMALLEST_STRATUM = 8_000, 12  # busy entities cost the most to match, so fewer are taken
 SUSPECT_CLOSENESS = 0.5
 CLUSTER_VOTES = 5
 FEWEST_ENTITIES = 60
@@ -35,6 +35,18 @@ class Norms(NamedTuple):
 
     locations: Array
     scales: Array
+
+    def lowest_with(self, other: "Norms") -> "Norms":
+        every = np.arange(max(len(self.scales), len(other.scales)))
+        both = zip(self, other, strict=True)
+        return Norms(*(np.minimum(a.take(every, mode="clip"), b.take(every, mode="clip")) for a, b in both))
+
+    def least_from(self) -> "Norms":
+        """For each degree, the least at that degree or above."""
+        return Norms(*(np.minimum.accumulate(each[::-1])[::-1].copy() for each in self))
+
+    def least_until(self) -> "Norms":
+        return Norms(*(np.minimum.accumulate(each) for each in self))
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -85,6 +97,20 @@ def least_ratio(bar: float, entities: int) -> float:
     return bar - PRIOR + math.log(entities)
 
 
+@step
+def least_share(bar: float, ours: tuple[float, float], theirs: tuple[float, float]) -> float:
+    """The share of `attainable` without which no pair has log odds of `bar`; -inf if any will do.
+
+    It inverts `log_odds`, for two entities whose locations and scales are at least these.
+    """
+    needed = bar - PRIOR
+    scales = 2 * (needed + REPEATED_LOOKS)
+    jointly = (scales + ours[0] / ours[1] + theirs[0] / theirs[1]) / (1 / ours[1] + 1 / theirs[1])
+    alone = min(ours[0] + scales * ours[1], theirs[0] + scales * theirs[1])
+    closeness = min(needed / NEAR_COPY, jointly, alone) - 1e-9
+    return 1 - math.exp(-closeness) if closeness > 0 else -math.inf
+
+
 def lowest_digests(entities: Array, digests: Array, count: int | None = None) -> Array:
     """A sample that is the same on every shard and after every restart."""
     return entities[np.argsort(digests[entities])[:count]]
@@ -95,7 +121,7 @@ def choose_sample(degrees: Array, digests: Array) -> Array:
     entities = lowest_digests(np.flatnonzero(degrees >= 2), digests)
     if len(entities) <= SAMPLE_SIZE:
         return entities
-    places = _places(np.frexp(degrees[entities].astype(float) ** 2)[1].astype(np.uint8))
+    places = places_among(np.frexp(degrees[entities].astype(float) ** 2)[1])
     affordable = places < np.maximum(STRATUM_STINTS // degrees[entities], SMALLEST_STRATUM)
     entities, places = entities[affordable], places[affordable]
     return entities[places < np.searchsorted(np.cumsum(np.bincount(places)), SAMPLE_SIZE, "right")]
@@ -105,7 +131,7 @@ def calibrate(entities: Array, partners: Array, degrees: Array, best: Array) -> 
     """Fit to a sample's best closeness. An entity with no match is its own partner."""
     # A swarm must not become the norm, so a cluster of best matches has only a few votes.
     innocent = best < SUSPECT_CLOSENESS
-    voting = _places(components(entities, partners)[innocent]) < CLUSTER_VOTES
+    voting = places_among(components(entities, partners)[innocent]) < CLUSTER_VOTES
     degrees, best = degrees[innocent][voting], best[innocent][voting]
     if len(best) < FEWEST_ENTITIES:
         return Calibration()
@@ -154,9 +180,15 @@ def _smoothed(log_degrees: Array, sizes: Array, values: Array) -> Array:
     return np.array(smoothed)
 
 
-def _places(labels: Array) -> Array:
+def places_among(labels: Array) -> Array:
     """For each element, how many before it have its label."""
-    order = np.argsort(labels, kind="stable")
     places = np.empty(len(labels), np.int64)
-    places[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    _count_off(labels.astype(np.int64), np.zeros(labels.max(initial=0) + 1, np.int64), places)
     return places
+
+
+@kernel
+def _count_off(labels: Array, counts: Array, places: Array) -> None:
+    for i in range(len(labels)):
+        places[i] = counts[labels[i]]
+        counts[labels[i]] += 1

@@ -7,7 +7,7 @@ import numpy as np
 from asound_stream.index.jit import Array, kernel, step, wide
 from asound_stream.index.memory import grown
 from asound_stream.index.names import mix
-from asound_stream.scoring.verdicts import VERDICT
+from asound_stream.scoring.verdicts import VERDICT, pairs_in
 
 EMPTY = -1
 
@@ -43,6 +43,12 @@ class Firing:
     def holds(self, a: int, b: int) -> bool:
         ours, theirs = self.verdicts["a"], self.verdicts["b"]
         return bool(((ours == a) & (theirs == b) | (ours == b) & (theirs == a)).any())
+
+    def without(self, pairs: Array) -> Array:
+        """Those of the pairs that are not firing."""
+        a, b = np.sort(np.concatenate([pairs, pairs_in(self.verdicts)]), axis=1).T
+        keys = a << 32 | b
+        return pairs[~np.isin(keys[: len(pairs)], keys[len(pairs) :])]
 
     def slots(self, spare: int) -> Array:
         """The pairs as a hash set with room for `spare` more. Whoever adds to it must call `extend`."""

@@ -5,17 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asound_stream.index.counting import adopt_crowds
 from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array
-from asound_stream.scoring.calibration import RESOLVE_MARGIN, Calibration, calibrate, choose_sample
+from asound_stream.index.stints import Index
+from asound_stream.scoring.best_matches import best_matches
+from asound_stream.scoring.calibration import (
+    RESOLVE_MARGIN,
+    Calibration,
+    calibrate,
+    choose_sample,
+)
+from asound_stream.scoring.family import Family
 from asound_stream.scoring.firing import Eligible, Firing
-from asound_stream.scoring.model import Family
-from asound_stream.scoring.outlook import Outlook, active
 from asound_stream.scoring.play import Rules, play
-from asound_stream.scoring.scratch import Scratch, spread
-from asound_stream.scoring.search import Goal, best_matches, candidates
-from asound_stream.scoring.verdicts import STRONGEST, Findings, Judge, pairs_in
-from asound_stream.scoring.watch import NOBODY, Watch, look_ahead, worth_looking_ahead
+from asound_stream.scoring.scratch import Scratch
+from asound_stream.scoring.search import Goal
+from asound_stream.scoring.sweep import risen_among, risen_anywhere
+from asound_stream.scoring.verdicts import STRONGEST, Findings, Judge, pairs_in, unknown_owns
+from asound_stream.scoring.watch import UNWATCHED, Watch, watch_for, worth_looking_ahead
 
 PAIRS_AT_ONCE = 4096
 
@@ -23,6 +31,15 @@ PAIRS_AT_ONCE = 4096
 class Sweep(NamedTuple):
     fired: Findings
     resolved: Findings
+
+
+class Foresight(NamedTuple):
+    """What a rehearsal showed of the next `span` rows and, if it calibrated, of the checkpoint after them."""
+
+    span: int
+    watch: Watch = UNWATCHED
+    crowds: Array | None = None
+    calibration: Calibration | None = None
 
 
 class Monitor:
@@ -33,37 +50,30 @@ class Monitor:
         self.alerts = family.settings.alerts
         self.calibration, self.norms = calibration, calibration.norms()
         self.bar = math.log(family.settings.threshold / (1 - family.settings.threshold))
-        self._scratch = Scratch.of(self.population.index)
+        self._foresight = Foresight(0)  # for the last rows that were played
         self._findings = Findings.blank(PAIRS_AT_ONCE)
         self._reach = 1.0  # how far to look ahead, as a share of the index; dense data wants less
 
     def judge(self) -> Judge:
         return Judge(self.family.alerter(), self.population.index, self.norms)
 
-    def play(self, rows: Array) -> tuple[list[Findings], int]:
-        """Apply rows in order. Returns the pairs that fired, and how many events were repeats."""
+    def play(self, rows: Array, closing: bool = False) -> tuple[list[Findings], int]:
+        """Apply rows in order. Returns the pairs that fired, and how many events were repeats.
+
+        `closing` says that a checkpoint comes next, so that one search can serve both.
+        """
         self.population.make_room(rows)
         self.family.expect(rows)
-        index = self.population.index
         if not self.alerts:
-            return [], apply_all(index, rows)
-        if not self._scratch.fits(index):
-            self._scratch = Scratch.of(index)
-        model, fired, repeats, watched, watch = self.family.alerter(), [], 0, 0, NOBODY
+            return [], apply_all(self.population.index, rows, False)
+        fired: list[Findings] = []
+        repeats = 0
         while len(rows):
-            if not watched:
-                watched, watch = self._look_ahead(rows)
-            rules = Rules(self.norms, self._eligible(len(self._findings.verdicts)), self.bar)
-            done, repeated, found = play(
-                model, index, rows[:watched], rules, watch, self._findings, self._scratch
-            )
-            if found:
-                fired.append(self._findings.first(found))
-                self.firing.extend(fired[-1].verdicts)
-            if done < watched:
-                crowd = int(index.members.heads["length"][rows["affiliation"][done]])
-                self._findings = Findings.blank(max(len(self._findings.verdicts), 2 * crowd + PAIRS_AT_ONCE))
-            rows, watched, repeats = rows[done:], watched - done, repeats + repeated
+            self._foresight = span, watch, crowds, _ = self._look_ahead(rows, closing)
+            repeats += self._play(rows[:span], watch, fired)
+            if crowds is not None:
+                adopt_crowds(self.population.index, crowds)
+            rows = rows[span:]
         return fired, repeats
 
     def checkpoint(self, sequence: int, time: int) -> Sweep:
@@ -71,25 +81,16 @@ class Monitor:
         self.family.relearn()
         if not self.alerts:
             return Sweep(Findings.blank(0), Findings.blank(0))
-        index, model, eligible = self.population.index, self.family.alerter(), self._eligible(0)
-        outlook, digests = Outlook.now(index), self.population.entities.digests
-        sample = choose_sample(index.degrees, digests)
-        partners, closeness = best_matches(model, outlook, digests, sample)
-        self.calibration = calibrate(sample, partners, index.degrees[sample], closeness)
+        index, model = self.population.index, self.family.alerter()
+        owns, (_, watch, _, foreseen), self._foresight = unknown_owns(index), self._foresight, Foresight(0)
+        self.calibration = foreseen or self._calibrate(index, owns)
         self.norms = self.calibration.norms()
-        judge, goal = (
-            Judge(model, index, self.norms, outlook.owns),
-            Goal.of(self.bar, outlook.under(self.norms)),
-        )
-
-        def sweep(entities: Array, scratch: Scratch) -> Array:
-            risen = [np.empty((0, 2), np.int32)]
-            while len(entities):
-                pairs, entities = candidates(model, outlook, eligible, entities, goal, PAIRS_AT_ONCE, scratch)
-                risen.append(pairs[judge(pairs, 0, scratch).verdicts["log_odds"] >= self.bar])
-            return np.concatenate(risen)
-
-        fired = judge(np.concatenate(spread(index, active(index), sweep)), STRONGEST)
+        judge = Judge(model, index, self.norms, owns)
+        if foreseen:
+            risen = risen_among(judge, self.bar, self.firing.without(watch.pairs()))
+        else:
+            risen = risen_anywhere(judge, self.bar, self._eligible(0), self.family.least_shared)
+        fired = judge(risen, STRONGEST)
         standing = judge(pairs_in(self.firing.verdicts)).verdicts
         fallen = standing["log_odds"] < self.bar - RESOLVE_MARGIN
         resolved = judge(pairs_in(standing[fallen]), STRONGEST)
@@ -101,6 +102,8 @@ class Monitor:
 
     def release(self, entity: int, sequence: int, time: int) -> Findings:
         """Resolve the pairs of an entity that has been erased."""
+        self._foresight = Foresight(0)
+        self.family.forget()
         theirs = (pairs_in(self.firing.verdicts) == entity).any(axis=1)
         if not theirs.any():
             return Findings.blank(0)
@@ -109,17 +112,50 @@ class Monitor:
         self.firing = Firing(self.firing.verdicts[~theirs])
         return resolved
 
+    def _play(self, rows: Array, watch: Watch, fired: list[Findings]) -> int:
+        index, model, repeats = self.population.index, self.family.alerter(), 0
+        while True:
+            rules = Rules(self.norms, self._eligible(len(self._findings.verdicts)), self.bar)
+            done, repeated, found = play(model, index, rows, rules, watch, self._findings, Scratch.of(index))
+            if found:
+                fired.append(self._findings.first(found))
+                self.firing.extend(fired[-1].verdicts)
+            rows, repeats = rows[done:], repeats + repeated
+            if not len(rows):
+                return repeats
+            if (needed := int(index.sizes[rows["affiliation"][0]]) + PAIRS_AT_ONCE) > len(
+                self._findings.verdicts
+            ):
+                self._findings = Findings.blank(2 * needed)
+
+    def _calibrate(self, index: Index, owns: Array) -> Calibration:
+        digests = self.population.entities.digests
+        sample = choose_sample(index.degrees, digests)
+        partners, closeness = best_matches(self.family.alerter(), index, owns, digests, sample)
+        return calibrate(sample, partners, index.degrees[sample], closeness)
+
     def _eligible(self, spare: int) -> Eligible:
         return Eligible(self.firing.slots(spare), self.population.entities.digests, *self.shard)
 
-    def _look_ahead(self, rows: Array) -> tuple[int, Watch]:
-        """A watch list, and how many of the rows it holds for."""
+    def _look_ahead(self, rows: Array, closing: bool) -> Foresight:
         index = self.population.index
         while self.family.looks_ahead:
             span = min(len(rows), int(self._reach * index.stint_count))
             if not worth_looking_ahead(index, span):
                 break
-            if watch := look_ahead(self.family, rows[:span], self.norms, self._eligible(0), self.bar):
-                return span, watch
+            if foresight := self._rehearse(rows[:span], closing and span == len(rows)):
+                return foresight
             self._reach = span / index.stint_count / 2
-        return len(rows), NOBODY
+        return Foresight(len(rows))
+
+    def _rehearse(self, rows: Array, closing: bool) -> Foresight | None:
+        if not (rehearsal := self.family.rehearse(rows)):
+            return None
+        calibration = self._calibrate(rehearsal.after, unknown_owns(rehearsal.after)) if closing else None
+        outlook, norms = (
+            self.family.outlook(rehearsal),
+            self.norms.lowest_with((calibration or self.calibration).norms()),
+        )
+        goal = Goal.of(self.bar, norms, outlook.entities)
+        watch = watch_for(self.family.alerter(), outlook, goal, self._eligible(0), rows)
+        return watch and Foresight(len(rows), watch, rehearsal.last_crowds, calibration)

@@ -4,86 +4,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.editing import apply_all
+from asound_stream.index.counting import count_crowds
 from asound_stream.index.jit import Array, kernel
-from asound_stream.index.lists import items_of
 from asound_stream.index.memory import zeros
-from asound_stream.index.stints import Index, crowd_of
-from asound_stream.scoring.calibration import Norms, norm_at
-from asound_stream.scoring.model import Family
-from asound_stream.scoring.scratch import spread
-from asound_stream.scoring.verdicts import unknown_owns
+from asound_stream.index.stints import Index
+from asound_stream.scoring.model import LAST, Model
+from asound_stream.scoring.scratch import Scratch, spread
 
-# `low` and `high` bracket the degree; `location` and `scale` are the least that they can be.
-PROFILE = np.dtype(
-    [("low", "i4"), ("high", "i4"), ("location", "f8"), ("scale", "f8"), ("wanted", "?")], align=True
-)
+# `low` and `high` bracket the degree, and `own` is the least that the entity's own ratio can be.
+PROFILE = np.dtype([("low", "i4"), ("high", "i4"), ("own", "f8")])
+# The same for a part of the span, which runs from one sequence number to another.
+STAGE = np.dtype([*PROFILE.descr, ("since", "i8"), ("until", "i8"), ("entity", "i8")])
 
 
 class Outlook(NamedTuple):
     after: Index  # a stint's `crowd` is the least that it has while shared, or 1 if it never is
-    profiles: Array
-    owns: Array  # the least that each can be
+    stages: Array  # of the entities with enough stints to be in a pair, in order
+    profiles: Array  # by entity
+    least_owns: Array  # by degree: of all entities, whenever they have that many stints or more
     entities: int  # before
 
     @classmethod
-    def now(cls, index: Index) -> "Outlook":
+    def now(cls, model: Model, index: Index, least_degree: int = 1) -> "Outlook":
         count_crowds(index)
-        profiles = _profiles(index, index)
-        profiles["wanted"] = True
-        return cls(index, profiles, unknown_owns(index), max(index.entity_count, 1))
+        stages = whole_stages(index, index, least_degree)
+        spread(index, len(stages), lambda some, scratch: _find_owns(model, index, stages[some], scratch))
+        return cls.of(index, index, stages)
 
     @classmethod
-    def ahead(cls, family: Family, rows: Array) -> "Outlook | None":
-        """Rehearse `rows` on a copy of the index. None if they bridge stints, which breaks the bounds.
-
-        Otherwise degrees, crowds and totals only grow, so each stays between its value before and after.
-        """
-        index = family.population.index
-        count_crowds(index)
-        after = index.copy()
-        apply_all(after, rows)
-        if after.totals["merges"][0] != index.totals["merges"][0]:
-            return None
-        owns = family.bracket(after, rows["first_sequence"][0] - 1, index.stint_count)
-        profiles = _profiles(index, after)
-        # The bounds say little about an entity that more than doubles, so it is scanned event by event.
-        profiles["wanted"][rows["entity"]] = True
-        profiles["wanted"] &= profiles["high"] <= 2 * profiles["low"]
-        return cls(after, profiles, owns, max(index.entity_count, 1))
-
-    def under(self, norms: Norms) -> "Outlook":
-        _apply_norms(self.profiles, norms)
-        return self
+    def of(cls, before: Index, after: Index, stages: Array) -> "Outlook":
+        profiles = zeros(len(after.degrees), PROFILE)
+        profiles["low"], profiles["high"] = before.degrees, after.degrees
+        least_owns = np.full(stages["high"].max(initial=0) + 1, np.inf)
+        _least_owns(stages, profiles, least_owns)
+        return cls(after, stages, profiles, least_owns, max(before.entity_count, 1))
 
 
 def active(index: Index) -> Array:
     return np.flatnonzero(index.degrees)
 
 
-def count_crowds(index: Index) -> None:
-    if not index.totals["counted"][0]:
-        spread(index, active(index), lambda some, _: _count(index, some))
-        index.totals["counted"], index.stirred[:] = True, 0
-
-
-def _profiles(before: Index, after: Index) -> Array:
-    profiles = zeros(len(after.degrees), PROFILE)
-    profiles["low"], profiles["high"] = before.degrees, after.degrees
-    return profiles
+def whole_stages(before: Index, after: Index, least_degree: int) -> Array:
+    """One stage for each entity."""
+    entities = np.flatnonzero(after.degrees >= least_degree)
+    stages = zeros(len(entities), STAGE)
+    stages["low"], stages["high"] = before.degrees[entities], after.degrees[entities]
+    stages["entity"], stages["until"] = entities, LAST
+    return stages
 
 
 @kernel
-def _count(index: Index, entities: Array) -> None:
-    for entity in entities:
-        for stint in items_of(index.histories, entity):
-            stint.crowd = crowd_of(index, stint)
+def _find_owns(model: Model, index: Index, stages: Array, scratch: Scratch) -> None:
+    for stage in stages:
+        stage.own = model.own_ratio(index, stage.entity, scratch)
 
 
 @kernel
-def _apply_norms(profiles: Array, norms: Norms) -> None:
-    for profile in profiles:
-        profile.location, profile.scale = norm_at(norms, profile.high)
-        for degree in range(profile.low, min(profile.high, len(norms.scales))):
-            profile.location = min(profile.location, norms.locations[degree])
-            profile.scale = min(profile.scale, norms.scales[degree])
+def _least_owns(stages: Array, profiles: Array, least_owns: Array) -> None:
+    entity = -1
+    for stage in stages:
+        profile = profiles[stage.entity]
+        profile.own, entity = (
+            min(profile.own, stage.own) if stage.entity == entity else stage.own,
+            stage.entity,
+        )
+        least_owns[stage.high] = min(least_owns[stage.high], stage.own)
+    for degree in range(len(least_owns) - 1, 0, -1):
+        least_owns[degree - 1] = min(least_owns[degree - 1], least_owns[degree])

@@ -3,28 +3,17 @@
 import math
 from typing import NamedTuple
 
-from asound_stream.index.editing import apply
+from asound_stream.index.crowds import LATEST, count_present, present, recount
+from asound_stream.index.editing import AHEAD, apply
 from asound_stream.index.jit import Array, Record, kernel, step, wide
-from asound_stream.index.lists import items_of
-from asound_stream.index.stints import (
-    DATED,
-    MEASURED,
-    SIGHTED,
-    Index,
-    count_present,
-    crowd_of,
-    degree_of,
-    is_at,
-    list_present,
-    seek,
-)
+from asound_stream.index.machine import prefetch
+from asound_stream.index.stints import DATED, MEASURED, SIGHTED, Index, degree_of, is_at, seek, size_of
 from asound_stream.scoring.calibration import Norms, least_ratio
 from asound_stream.scoring.firing import Eligible, is_eligible, mark
-from asound_stream.scoring.model import Model
-from asound_stream.scoring.scan import take_lead
+from asound_stream.scoring.model import LAST, Model, Probe
 from asound_stream.scoring.scratch import Scratch
 from asound_stream.scoring.verdicts import Findings, conclude, itemise
-from asound_stream.scoring.watch import Watch
+from asound_stream.scoring.watch import Watch, bit_of
 
 HEADROOM = 64  # findings kept free beyond an event's crowd, which a record of features does not have
 
@@ -43,37 +32,52 @@ def play(
     done = repeats = found = 0
     while done < len(rows):
         row = rows[done]
-        if found + index.members.heads[row.affiliation].length + HEADROOM >= len(findings.verdicts):
+        if found + (0 if index.layout == MEASURED else size_of(index, row.affiliation)) + HEADROOM >= len(
+            findings.verdicts
+        ):
             break
         done, changed = apply(index, rows, done)
         if not changed:
             repeats += 1
             continue
-        entity, floor = wide(row.entity), least_ratio(rules.bar, index.totals[0].entities)
-        if entity < len(watch.covered) and watch.covered[entity]:
-            partners = watch.partners[watch.offsets[entity] : watch.offsets[entity + 1]]
-        else:
-            partners = scratch.present[: _suspects(model, index, row, floor, scratch)]
-        found = _rescore(model, index, row, partners, floor, rules, findings, found, scratch)
+        suspects = _watched(watch, row, rows[min(done + AHEAD, len(rows) - 1)], scratch)
+        if suspects or not len(watch.offsets):
+            floor = least_ratio(rules.bar, index.totals[0].entities)
+            partners = scratch.present[: suspects or _suspects(model, index, row, floor, scratch)]
+            found = _rescore(model, index, row, partners, floor, rules, findings, found, scratch)
     return done, repeats, found
+
+
+@step
+def _watched(watch: Watch, row: Record, soon: Record, scratch: Scratch) -> int:
+    """Write to `scratch.present` the watched partners whom the event may touch."""
+    count = 0
+    if len(watch.offsets):
+        prefetch(watch.offsets, soon.entity)
+        for each in watch.watched[watch.offsets[row.entity] : watch.offsets[row.entity + 1]]:
+            scratch.present[count] = each.partner
+            count += (each.meetings & bit_of(row.affiliation)) != 0
+    return count
 
 
 @step
 def _suspects(model: Model, index: Index, row: Record, floor: float, scratch: Scratch) -> int:
     """Write to `scratch.present` the event's whole crowd or, if cheaper, those who may reach `floor`."""
     entity = wide(row.entity)
-    degree = wide(degree_of(index, entity))
-    if model.quick_ceiling(index, float(degree), math.inf, wide(0)) < floor:
+    degree, suspects = wide(degree_of(index, entity)), 0
+    if model.quick_ceiling(index, degree, math.inf, wide(0)) < floor:
         return 0
-    if index.layout == SIGHTED and count_present(index, row) <= 1 + degree // 4:
-        return list_present(index, row, scratch.present)
-    for stint in items_of(index.histories, entity):
-        stint.crowd = crowd_of(index, stint)
-    suspects = 0
-    for b in scratch.partners[: model.scan_partners(index, entity, degree, wide(0), floor, scratch)]:
-        lead = take_lead(scratch, entity, b, degree, degree_of(index, wide(b)))
-        scratch.present[suspects] = b
-        suspects += _touches(index, row, lead.b) and model.pair_ceiling(index, lead, scratch) >= floor
+    if index.layout == SIGHTED and count_present(index, row, wide(LATEST)) <= 1 + degree // 4:
+        for other in present(index, row, wide(LATEST), scratch.present):
+            scratch.present[suspects] = other
+            suspects += 1
+        return suspects
+    recount(index, entity)
+    probe = Probe(entity, degree, wide(0), floor, LAST)
+    for lead in scratch.leads[: model.scan_partners(index, probe, scratch)]:
+        other = wide(lead.partner)
+        scratch.present[suspects] = other
+        suspects += model.pair_ceiling(index, probe, lead, wide(degree_of(index, other))) >= floor
     return suspects
 
 
@@ -95,7 +99,7 @@ def _rescore(
             continue
         verdict.a, verdict.b, verdict.sequence = a, b, row.last_sequence
         verdict.time = row.start if index.layout == DATED else row.last
-        model.fit_pair(index, verdict, scratch)
+        model.fit_pair(index, verdict, floor, scratch)
         if verdict.ratio < floor:
             continue
         itemise(index, verdict, scratch.matches, findings.items[found])

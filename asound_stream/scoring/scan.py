@@ -1,93 +1,153 @@
 """One entity's possible partners, found through its rarer stints (prefix filtering)."""
 
-import math
+from typing import NamedTuple
 
-from asound_stream.index.jit import Record, step, wide
+from numba import uint32
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from asound_stream.index.crowds import expect_head, expect_present, present
+from asound_stream.index.jit import Array, Record, step, wide
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, list_present
-from asound_stream.scoring.model import Lead, Model
+from asound_stream.index.stints import Index, degree_of, is_at, seek
+from asound_stream.scoring.model import Model, Probe
 from asound_stream.scoring.scratch import Scratch
+from asound_stream.scoring.tally import add, new_tally, total_of
 
-SMALLEST_SKIPPED_OCTAVE = 5  # crowds under 16 cost less to scan than to assume
 SPARSE = 16  # data is dense where the usual crowd is over one in this many entities
-ROOM = 1.6  # the unread stints must fall short even with this many times their heft
+LEAD = 20  # following a lead costs about as much as reading this many members of a crowd
+AHEAD = 3  # crowds that are prefetched
+
+
+class Share(NamedTuple):
+    """Some of an entity's stints."""
+
+    stints: int
+    heft: float
 
 
 @step
-def prefix_scan(
-    model: Model, index: Index, entity: int, degree: int, fewest: int, floor: float, scratch: Scratch
-) -> int:
-    """List in `scratch.partners` all whose ratio with `entity` may reach `floor`, and return how many.
+def prefix_scan(model: Model, index: Index, probe: Probe, scratch: Scratch) -> int:
+    """Write to `scratch.leads` all who may reach the probe's floor, and return how many.
 
-    The caller must `take_lead` for each. The entity's degree is at least `degree`, both degrees are at
-    least `fewest`, and no stint's `crowd` overstates.
+    A lead overstates, if anything, how many stints they share and those stints' heft, provided that no
+    stint's `crowd` overstates.
     """
-    history = items_of(index.histories, entity)
-    for octave in scratch.octaves:
-        octave.shared = octave.heft = 0.0
-    shared = heft = company = 0.0
-    for i in range(len(history)):
-        if history[i].crowd > 1:
-            octave, scratch.values[i] = (
-                scratch.octaves[_octave(history[i])],
-                model.stint_heft(index, degree, history[i]),
-            )
-            octave.shared, octave.heft = octave.shared + 1, octave.heft + scratch.values[i]
-            shared, heft, company = shared + 1, heft + scratch.values[i], company + history[i].crowd
-    if model.quick_ceiling(index, shared, heft, fewest) < floor:
+    history = items_of(index.histories, probe.entity)
+    crowded, heaviest = _weigh(model, index, probe, scratch)
+    if model.quick_ceiling(index, crowded.stints, crowded.heft, probe.fewest) < probe.floor:
         return 0
+    credit = _set_aside(model, index, probe, scratch.read[: crowded.stints], heaviest, scratch)
+    read, hits = scratch.read[: crowded.stints - credit.stints], 1
+    while hits < len(read) and (
+        model.quick_ceiling(index, credit.stints + hits, credit.heft + hits * heaviest, probe.fewest)
+        < probe.floor
+    ):
+        hits += 1
 
-    # The most crowded stints go unread, and are credited to everyone met elsewhere. That is safe while
-    # they fall short of the floor by themselves. Leaving room keeps the credit from passing everyone,
-    # and in dense data chance alone uses up the room that mismatches give.
-    mismatches = fewest if company * SPARSE < len(history) * index.totals[0].entities else wide(0)
-    first_skipped, shared, heft = len(scratch.octaves), 0.0, 0.0
-    while first_skipped > SMALLEST_SKIPPED_OCTAVE:
-        octave = scratch.octaves[first_skipped - 1]
-        if octave.shared:
-            if (
-                model.quick_ceiling(index, shared + octave.shared, ROOM * (heft + octave.heft), mismatches)
-                >= floor
-            ):
-                break
-            shared, heft = shared + octave.shared, heft + octave.heft
-        first_skipped -= 1
-
-    met = 0
-    for i in range(len(history)):
-        if history[i].crowd > 1 and _octave(history[i]) < first_skipped:
-            met = _credit(index, history[i], scratch.values[i], met, scratch)
-
-    kept = 0
+    tally, met, kept = new_tally(len(read), heaviest, hits, scratch), 0, 0
+    for each in read[:AHEAD]:
+        expect_present(index, history[each.position])
+    for i in range(len(read)):
+        if i + AHEAD < len(read):
+            expect_present(index, history[read[i + AHEAD].position])
+        stint = history[read[i].position]
+        met = add(
+            tally, present(index, stint, wide(stint.place), scratch.present), read[i].heft, met, scratch
+        )
     for partner in scratch.partners[:met]:
-        tally = scratch.tallies[partner]
-        tally.shared, tally.heft = tally.shared + shared, tally.heft + heft
-        if model.quick_ceiling(index, tally.shared, tally.heft, fewest) >= floor and partner != entity:
-            scratch.partners[kept] = partner
+        count, heft = total_of(tally, partner, scratch)
+        count, heft = count + credit.stints, heft + credit.heft
+        if model.quick_ceiling(index, count, heft, probe.fewest) >= probe.floor and partner != probe.entity:
+            lead = scratch.leads[uint32(kept)]
+            lead.partner, lead.shared, lead.heft = partner, count, heft
             kept += 1
-        else:
-            tally.shared = tally.heft = 0.0
     return kept
 
 
 @step
-def take_lead(scratch: Scratch, a: int, b: int, degree_a: int, degree_b: int) -> Lead:
-    tally = scratch.tallies[b]
-    lead = Lead(a, wide(b), wide(degree_a), wide(degree_b), tally.shared, tally.heft)
-    tally.shared = tally.heft = 0.0
-    return lead
+def holds_up(model: Model, index: Index, probe: Probe, lead: Record, floor: float, scratch: Scratch) -> bool:
+    """Take back from the last scan's lead the credit that it does not deserve, until it misses the floor."""
+    history = items_of(index.histories, probe.entity)
+    for each in scratch.unread:
+        if each.position < 0:
+            break
+        stint = history[each.position]
+        position = seek(index, lead.partner, stint.affiliation, stint.start)
+        if not is_at(index, lead.partner, position, stint.affiliation, stint.last):
+            lead.shared, lead.heft = lead.shared - 1, lead.heft - each.heft
+            if model.quick_ceiling(index, wide(lead.shared), lead.heft, probe.fewest) < floor:
+                return False
+    return True
 
 
 @step
-def _credit(index: Index, stint: Record, heft: float, met: int, scratch: Scratch) -> int:
-    for partner in scratch.present[: list_present(index, stint, scratch.present)]:
-        tally = scratch.tallies[partner]
-        scratch.partners[met] = partner
-        met += tally.shared == 0
-        tally.shared, tally.heft = tally.shared + 1, tally.heft + heft
-    return met
+def _weigh(model: Model, index: Index, probe: Probe, scratch: Scratch) -> tuple[Share, float]:
+    """List in `scratch.read` the stints that somebody shares. Returns their sum, and the greatest heft."""
+    history = items_of(index.histories, probe.entity)
+    count, heft, heaviest = 0, 0.0, 0.0
+    for position in range(len(history)):
+        if history[position].crowd > 1 and history[position].first_sequence <= probe.until:
+            expect_head(index, history[position].affiliation)
+            each = scratch.read[count]
+            each.position, each.heft = position, model.stint_heft(index, probe.degree, history[position])
+            count, heft, heaviest = count + 1, heft + each.heft, max(heaviest, each.heft)
+    return Share(count, heft), heaviest
+
+
+@step
+def _set_aside(
+    model: Model, index: Index, probe: Probe, crowded: Array, heaviest: float, scratch: Scratch
+) -> Share:
+    """Move the most crowded stints to `scratch.unread`. Everyone met elsewhere is credited with them."""
+    history, company, top = items_of(index.histories, probe.entity), 0, 0
+    for each in crowded:
+        stint = history[each.position]
+        octave = scratch.octaves[_octave(stint)]
+        octave.stints, octave.heft = octave.stints + 1, octave.heft + each.heft
+        octave.company, company, top = (
+            octave.company + stint.crowd,
+            company + stint.crowd,
+            max(top, _octave(stint)),
+        )
+    least_unread, credit = _credit(model, index, probe, scratch.octaves[: top + 1], company, heaviest)
+    read = unread = 0
+    for each in crowded:
+        bits = _octave(history[each.position])
+        scratch.octaves[bits].stints, scratch.octaves[bits].heft, scratch.octaves[bits].company = 0, 0.0, 0
+        scratch.unread[unread], crowded[read] = each, each
+        read, unread = read + (bits < least_unread), unread + (bits >= least_unread)
+    scratch.unread[unread].position = -1
+    return credit
+
+
+@step
+def _credit(
+    model: Model, index: Index, probe: Probe, octaves: Array, company: int, heaviest: float
+) -> tuple[int, Share]:
+    """The first octave to leave unread, which is safe while the credit alone falls short of the floor.
+
+    If one more stint would reach the floor, everyone who is met is a lead, so it must save much reading.
+    In dense data
+    chance alone uses up the room that mismatches give.
+    """
+    is_sparse = company * SPARSE < degree_of(index, probe.entity) * index.totals[0].entities
+    credit, fewest = Share(0, 0.0), probe.fewest if is_sparse else wide(0)
+    for bits in range(len(octaves) - 1, 0, -1):
+        octave = octaves[bits]
+        if octave.stints:
+            more, company = (
+                Share(credit.stints + octave.stints, credit.heft + octave.heft),
+                company - octave.company,
+            )
+            if model.quick_ceiling(index, more.stints, more.heft, probe.fewest) >= probe.floor or (
+                octave.company < LEAD * company
+                and model.quick_ceiling(index, more.stints + 1, more.heft + heaviest, fewest) >= probe.floor
+            ):
+                return bits + 1, credit
+            credit = more
+    return 0, credit
 
 
 @step
 def _octave(stint: Record) -> int:
-    return math.frexp(float(stint.crowd))[1]
+    return 64 - leading_zeros(wide(stint.crowd))

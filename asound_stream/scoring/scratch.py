@@ -1,8 +1,7 @@
-"""Working memory for kernels, and the threads that they run on."""
+"""Working memory for kernels."""
 
-import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,11 +10,13 @@ from asound_stream.index.jit import Array
 from asound_stream.index.matching import MATCH
 from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index
+from asound_stream.index.threads import share_out, turns_for
 
-TALLY = np.dtype([("shared", "f8"), ("heft", "f8")])
-THREADS = min(os.cpu_count() or 1, 8)
-WORTH_THREADS = 10_000  # stints
+OCTAVE = np.dtype([("stints", "i8"), ("heft", "f8"), ("company", "i8")])
+CROWDED = np.dtype([("position", "i8"), ("heft", "f8")])
+LEAD = np.dtype([("partner", "i4"), ("shared", "i4"), ("heft", "f8")])
 Result = TypeVar("Result")
+_kept = threading.local()
 
 
 class Scratch(NamedTuple):
@@ -24,37 +25,44 @@ class Scratch(NamedTuple):
     matches: Array
     present: Array  # a scan's, and then the event loop's
     partners: Array
-    tallies: Array  # one for each entity, all zero between scans
+    leads: Array  # what a scan found
+    tallies: Array  # one for each entity
+    blank: Array  # one number, which grows with each scan: a tally under it is from an earlier one
     octaves: Array
+    read: Array  # the stints that a scan reads
+    unread: Array  # and those that it credits, up to a position of -1
     listed: Array  # the rest are a model's own
     marks: Array  # one for each entity, all false between uses
     values: Array
 
     @classmethod
-    def of(cls, index: Index) -> "Scratch":
+    def of(cls, index: Index, turn: int = 0) -> "Scratch":
+        """This thread's own, or the one that it lends to a helper. Fresh pages are slow."""
         stints, entities = len(index.histories.pool) + 256, len(index.histories.heads) + 1
+        kept = vars(_kept).get(str(turn))
+        if kept is None or len(kept.matches) < stints or len(kept.tallies) < entities:
+            kept = vars(_kept)[str(turn)] = cls._sized(stints, entities)
+        return kept
+
+    @classmethod
+    def _sized(cls, stints: int, entities: int) -> "Scratch":
         return cls(
             matches=zeros(stints, MATCH),
             present=zeros(stints, np.int32),
             partners=zeros(entities, np.int32),
-            tallies=zeros(entities, TALLY),
-            octaves=zeros(33, TALLY),
+            leads=zeros(entities, LEAD),
+            tallies=zeros(entities, np.int64),
+            blank=np.zeros(1, np.int64),
+            octaves=zeros(33, OCTAVE),
+            read=zeros(stints, CROWDED),
+            unread=zeros(stints, CROWDED),
             listed=zeros(stints, np.int32),
             marks=zeros(entities, np.bool_),
             values=zeros(stints, np.float64),
         )
 
-    def fits(self, index: Index) -> bool:
-        return len(self.matches) > len(index.histories.pool) and len(self.tallies) > len(
-            index.histories.heads
-        )
 
-
-def spread(index: Index, items: Array, work: Callable[[Array, Scratch], Result]) -> list[Result]:
-    """Share `items` among threads. No caller's result may depend on how they are shared."""
-    if index.stint_count < WORTH_THREADS:
-        return [work(items, Scratch.of(index))]
-    # In short runs: neighbours share cache lines, and busy entities come first.
-    turns = np.arange(len(items)) // 32 % THREADS
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(lambda turn: work(items[turns == turn], Scratch.of(index)), range(THREADS)))
+def spread(index: Index, count: int, work: Callable[[slice, Scratch], Result]) -> list[Result]:
+    """`share_out`, with a scratch for each thread."""
+    scratches = [Scratch.of(index, turn) for turn in range(turns_for(index.stint_count))]
+    return share_out(index.stint_count, count, lambda some, turn: work(some, scratches[turn]))

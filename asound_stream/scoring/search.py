@@ -1,134 +1,125 @@
-"""Searches of the whole population that never build all pairs, and never miss one."""
+"""The search of the whole population, which never builds all pairs and never misses one."""
 
-import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step, wide
-from asound_stream.scoring.calibration import attainable, closeness_of, least_ratio, log_odds
+from asound_stream.index.machine import prefetch
+from asound_stream.scoring.calibration import Norms, attainable, least_ratio, least_share, norm_at
 from asound_stream.scoring.firing import Eligible, is_eligible
-from asound_stream.scoring.model import Lead, Model
+from asound_stream.scoring.model import Model, Probe
 from asound_stream.scoring.outlook import Outlook
-from asound_stream.scoring.scan import take_lead
-from asound_stream.scoring.scratch import Scratch, spread
-from asound_stream.scoring.verdicts import VERDICT, own_of
-
-STEPS = 1000  # best matches are read to a thousandth, so that a crowd of equals needs few exact scores
-ANY = -1e300  # below every ratio, and above a model's -inf for a pair that it does not rank
+from asound_stream.scoring.scan import holds_up
+from asound_stream.scoring.scratch import Scratch
 
 
 class Goal(NamedTuple):
     """The least ratio and log odds that a pair must be able to reach."""
 
     floor: float
-    bar: float = ANY
+    bar: float
+    norms: Norms
+    least_from: Norms
+    least_until: Norms
 
     @classmethod
-    def of(cls, bar: float, outlook: Outlook) -> "Goal":
-        return cls(least_ratio(bar, outlook.entities), bar)
+    def of(cls, bar: float, norms: Norms, entities: int) -> "Goal":
+        return cls(least_ratio(bar, entities), bar, norms, norms.least_from(), norms.least_until())
 
 
 def candidates(
     model: Model,
     outlook: Outlook,
     eligible: Eligible,
-    entities: Array,
+    stages: Array,
     goal: Goal,
     enough: int,
     scratch: Scratch,
 ) -> tuple[Array, Array]:
     """Pairs that may reach the goal during the outlook, each found from its less active entity.
 
-    Stops once it has `enough`, and returns also the entities that it did not come to.
+    Stops once it has `enough`, and returns also the stages that it did not come to.
     """
     pairs = np.empty((enough + len(outlook.profiles), 2), np.int32)
-    done, count = _candidates(model, outlook, eligible, entities, goal, enough, pairs, scratch)
-    return pairs[:count].copy(), entities[done:]
+    done, count = _candidates(model, outlook, eligible, stages, goal, enough, pairs, scratch)
+    return pairs[:count].copy(), stages[done:]
 
 
-def best_matches(model: Model, outlook: Outlook, digests: Array, sample: Array) -> tuple[Array, Array]:
-    """Each sampled entity's closest partner, or itself if it has none, and their closeness."""
-    partners, steps = sample.copy(), np.zeros(len(sample))
-
-    def search(places: Array, scratch: Scratch) -> None:
-        _best_matches(model, outlook, digests, places, partners, steps, np.zeros(1, VERDICT), scratch)
-
-    spread(outlook.after, np.arange(len(sample)), search)
-    return partners, steps / STEPS
+def all_candidates(
+    model: Model, outlook: Outlook, eligible: Eligible, stages: Array, goal: Goal, scratch: Scratch
+) -> Iterator[Array]:
+    """The same, a few at a time."""
+    while len(stages):
+        pairs, stages = candidates(model, outlook, eligible, stages, goal, 4096, scratch)
+        yield pairs
 
 
 @kernel
 def _candidates(
-    model: Model, outlook: Outlook, eligible: Eligible, entities: Array, goal: Goal, enough: int,
+    model: Model, outlook: Outlook, eligible: Eligible, stages: Array, goal: Goal, enough: int,
     pairs: Array, scratch: Scratch,
 ) -> tuple[int, int]:  # fmt: skip
     found = 0
-    for done in range(len(entities)):
+    for done in range(len(stages)):
         if found >= enough:
             return done, found
-        a = entities[done]
-        ours, fewest = outlook.profiles[a], wide(outlook.profiles[a].low)
-        for b in scratch.partners[
-            : model.scan_partners(outlook.after, a, max(fewest, 1), fewest, goal.floor, scratch)
-        ]:
-            theirs = outlook.profiles[b]
-            lead = take_lead(scratch, a, b, ours.low, theirs.low)
+        stage = stages[done]
+        a, fewest = stage.entity, wide(stage.low)
+        norm = _least_norm(goal, fewest, wide(stage.high))
+        floor = _floor(goal, stage.own, norm, outlook.least_owns[fewest], norm_at(goal.least_from, fewest))
+        probe = Probe(a, fewest, fewest, floor, stage.until)
+        leads = scratch.leads[: model.scan_partners(outlook.after, probe, scratch)]
+        for lead in leads:
+            prefetch(outlook.profiles, lead.partner)
+            prefetch(outlook.after.histories.heads, lead.partner)
+        for lead in leads:
+            b = wide(lead.partner)
             if (
-                (lead.degree_a, a) < (lead.degree_b, lead.b)
-                and (ours.wanted or theirs.wanted)
-                and is_eligible(eligible, a, lead.b)
-                and _may_reach(model, outlook, lead, goal, scratch)
+                (fewest, a) < (wide(outlook.profiles[b].high), b)
+                and _may_reach(model, outlook, goal, probe, lead, stage.own, norm, scratch)
+                and is_eligible(eligible, a, b)
             ):
                 pairs[found, 0], pairs[found, 1] = a, b
                 found += 1
-    return len(entities), found
+    return len(stages), found
 
 
 @step
-def _may_reach(model: Model, outlook: Outlook, lead: Lead, goal: Goal, scratch: Scratch) -> bool:
+def _may_reach(
+    model: Model,
+    outlook: Outlook,
+    goal: Goal,
+    probe: Probe,
+    lead: Record,
+    own: float,
+    norm: tuple[float, float],
+    scratch: Scratch,
+) -> bool:
+    theirs = outlook.profiles[lead.partner]
+    degree = max(wide(theirs.low), probe.fewest)
+    their_own = max(theirs.own, outlook.least_owns[degree])
+    floor = _floor(goal, own, norm, their_own, _least_norm(goal, degree, wide(theirs.high)))
+    return (
+        model.quick_ceiling(outlook.after, wide(lead.shared), lead.heft, probe.fewest) >= floor
+        and holds_up(model, outlook.after, probe, lead, floor, scratch)
+        and model.pair_ceiling(outlook.after, probe, lead, degree) >= floor
+    )
+
+
+@step
+def _floor(
+    goal: Goal, own_a: float, norm_a: tuple[float, float], own_b: float, norm_b: tuple[float, float]
+) -> float:
     """Safe because log odds rise with the ratio, and fall as an own ratio, location or scale rises."""
-    ratio = model.pair_ceiling(outlook.after, lead, scratch)
-    if ratio < goal.floor or goal.bar == ANY:
-        return ratio >= goal.floor
-    own_a = own_of(model, outlook.after, lead.a, outlook.owns, scratch)
-    closeness = closeness_of(ratio, own_a, own_of(model, outlook.after, lead.b, outlook.owns, scratch))
-    surprise = 0.0
-    for profile in (outlook.profiles[lead.a], outlook.profiles[lead.b]):
-        surprise += max(closeness - profile.location, 0) / profile.scale / 2
-    return log_odds(ratio, closeness, surprise, outlook.entities) >= goal.bar
-
-
-@kernel
-def _best_matches(
-    model: Model, outlook: Outlook, digests: Array, places: Array, partners: Array, steps: Array,
-    verdicts: Array, scratch: Scratch,
-) -> None:  # fmt: skip
-    for place in places:
-        verdicts[0].a = partners[place]
-        partners[place], steps[place] = _best_match(model, outlook, digests, verdicts[0], scratch)
+    return max(goal.floor, least_share(goal.bar, norm_a, norm_b) * attainable(own_a, own_b))
 
 
 @step
-def _best_match(
-    model: Model, outlook: Outlook, digests: Array, verdict: Record, scratch: Scratch
-) -> tuple[int, int]:
-    """The closest partner of `verdict.a`, of equals the lowest digest, and their closeness in steps."""
-    index, a = outlook.after, verdict.a
-    degree, own_a = wide(outlook.profiles[a].low), own_of(model, index, a, outlook.owns, scratch)
-    champion, record, record_share = a, 0, 0.0
-    for b in scratch.partners[: model.scan_partners(index, a, degree, wide(0), 1e-9, scratch)]:
-        lead = take_lead(scratch, a, b, degree, outlook.profiles[b].low)
-        own_b = own_of(model, index, lead.b, outlook.owns, scratch)
-        least = record_share * attainable(own_a, own_b)
-        if model.quick_ceiling(index, lead.shared, lead.heft, min(degree, lead.degree_b)) < least:
-            continue
-        needed = record if record and digests[b] < digests[champion] else record + 1
-        if closeness_of(model.pair_ceiling(index, lead, scratch), own_a, own_b) * STEPS < needed:
-            continue
-        verdict.b = b
-        model.fit_pair(index, verdict, scratch)
-        steps = int(closeness_of(verdict.ratio, own_a, own_b) * STEPS)
-        if steps >= needed:
-            champion, record, record_share = lead.b, steps, 1 - math.exp(-steps / STEPS)
-    return champion, record
+def _least_norm(goal: Goal, low: int, high: int) -> tuple[float, float]:
+    """At most the location and the scale of each degree from `low` to `high`."""
+    if low == high:
+        return norm_at(goal.norms, low)
+    above, below = norm_at(goal.least_from, low), norm_at(goal.least_until, high)
+    return max(above[0], below[0]), max(above[1], below[1])

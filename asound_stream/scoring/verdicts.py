@@ -10,7 +10,7 @@ from asound_stream.index.matching import MATCH
 from asound_stream.index.memory import zeros
 from asound_stream.index.stints import Index, degree_of
 from asound_stream.scoring.calibration import Norms, closeness_of, log_odds, norm_at
-from asound_stream.scoring.model import Model
+from asound_stream.scoring.model import ANY, Model
 from asound_stream.scoring.scratch import Scratch
 
 VERDICT = np.dtype(
@@ -51,23 +51,32 @@ class Judge:
         self.model, self.index, self.norms = model, index, norms
         self._owns = unknown_owns(index) if owns is None else owns
 
-    def __call__(self, pairs: Array, items: int = 0, scratch: Scratch | None = None) -> Findings:
+    def __call__(self, pairs: Array, items: int = 0) -> Findings:
         findings = Findings.blank(len(pairs), items)
         if len(pairs):
-            findings.verdicts["a"], findings.verdicts["b"] = pairs.T
-            _judge(
-                self.model, self.index, self.norms, self._owns, findings, scratch or Scratch.of(self.index)
-            )
+            self._fill(pairs, findings, ANY, Scratch.of(self.index))
         return findings
+
+    def reaching(self, pairs: Array, floor: float, scratch: Scratch) -> Array:
+        """Verdicts on only those pairs whose ratio reaches the floor, which is quicker."""
+        findings = Findings.blank(len(pairs), 0)
+        self._fill(pairs, findings, floor, scratch)
+        return findings.verdicts[findings.verdicts["ratio"] >= floor]
+
+    def _fill(self, pairs: Array, findings: Findings, floor: float, scratch: Scratch) -> None:
+        findings.verdicts["a"], findings.verdicts["b"] = pairs.T
+        _judge(self.model, self.index, self.norms, self._owns, floor, findings, scratch)
 
 
 @kernel
 def _judge(
-    model: Model, index: Index, norms: Norms, owns: Array, findings: Findings, scratch: Scratch
+    model: Model, index: Index, norms: Norms, owns: Array, floor: float, findings: Findings, scratch: Scratch
 ) -> None:
     for i in range(len(findings.verdicts)):
         verdict = findings.verdicts[i]
-        model.fit_pair(index, verdict, scratch)
+        model.fit_pair(index, verdict, floor, scratch)
+        if verdict.ratio < floor:
+            continue
         itemise(index, verdict, scratch.matches, findings.items[i])
         own_a, own_b = (
             own_of(model, index, verdict.a, owns, scratch),

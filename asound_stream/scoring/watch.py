@@ -4,25 +4,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.jit import Array
-from asound_stream.index.stints import Index
-from asound_stream.scoring.calibration import Norms
+from asound_stream.index.jit import Array, kernel, step
+from asound_stream.index.lists import items_of
+from asound_stream.index.stints import Index, is_at, seek
+from asound_stream.index.threads import share_out
 from asound_stream.scoring.firing import Eligible
-from asound_stream.scoring.model import Family
-from asound_stream.scoring.outlook import Outlook, active
-from asound_stream.scoring.scratch import spread
-from asound_stream.scoring.search import Goal, candidates
+from asound_stream.scoring.model import Model
+from asound_stream.scoring.outlook import Outlook
+from asound_stream.scoring.scratch import Scratch, spread
+from asound_stream.scoring.search import Goal, all_candidates
+
+# `meetings` has the `bit_of` each affiliation at which an event of the entity may touch the partner.
+WATCHED = np.dtype([("partner", "i4"), ("entity", "i4"), ("meetings", "i8")])
 
 
 class Watch(NamedTuple):
-    """An event of a `covered` entity need only rescore `partners[offsets[entity] : offsets[entity + 1]]`."""
+    """An entity's events need only rescore `watched[offsets[entity] : offsets[entity + 1]]`."""
 
-    covered: Array
-    offsets: Array
-    partners: Array
+    offsets: Array  # empty if nothing is known
+    watched: Array
+
+    @classmethod
+    def of(cls, pairs: Array, after: Index, since: int) -> "Watch":
+        a, b = pairs.astype(np.int64).T
+        keys = np.sort(np.concatenate([a << 32 | b, b << 32 | a]))
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        watched = np.zeros(len(keys), WATCHED)
+        watched["entity"], watched["partner"] = divmod(keys, 1 << 32)
+        share_out(len(keys), len(keys), lambda some, _: _find_meetings(after, watched[some], since))
+        return cls(np.cumsum(np.bincount(watched["entity"] + 1, minlength=len(after.degrees) + 1)), watched)
+
+    def pairs(self) -> Array:
+        entities, partners = self.watched["entity"], self.watched["partner"]
+        return np.column_stack([entities, partners])[entities < partners]
 
 
-NOBODY = Watch(np.zeros(0, bool), np.zeros(1, np.int64), np.zeros(0, np.int32))
+UNWATCHED = Watch(np.zeros(0, np.int64), np.zeros(0, WATCHED))
 
 
 def worth_looking_ahead(index: Index, rows: int) -> bool:
@@ -30,22 +47,34 @@ def worth_looking_ahead(index: Index, rows: int) -> bool:
     return rows >= max(32, index.stint_count // 64)
 
 
-def look_ahead(family: Family, rows: Array, norms: Norms, eligible: Eligible, bar: float) -> Watch | None:
+def watch_for(model: Model, outlook: Outlook, goal: Goal, eligible: Eligible, rows: Array) -> Watch | None:
     """None if the bounds over so many rows are too loose to save anything."""
-    outlook = Outlook.ahead(family, rows)
-    if outlook is None:
+    found, limit = [np.empty((0, 2), np.int32)], 64 + 4 * len(rows)
+
+    def is_too_loose() -> bool:
+        return sum(map(len, found)) > limit
+
+    def search(some: slice, scratch: Scratch) -> None:
+        batches = all_candidates(model, outlook, eligible, outlook.stages[some], goal, scratch)
+        while not is_too_loose() and (pairs := next(batches, None)) is not None:
+            found.append(pairs)
+
+    spread(outlook.after, len(outlook.stages), search)
+    if is_too_loose():
         return None
-    index, model, goal = family.population.index, family.alerter(), Goal.of(bar, outlook)
-    outlook.under(norms)
-    limit = 64 + min(len(rows), 4 * index.entity_count)
-    parts = spread(
-        index,
-        active(outlook.after),
-        lambda some, scratch: candidates(model, outlook, eligible, some, goal, limit, scratch),
-    )
-    if any(len(unsearched) for _, unsearched in parts):
-        return None
-    pairs = np.concatenate([pairs for pairs, _ in parts])
-    entities, partners = pairs.ravel(), pairs[:, ::-1].ravel()
-    offsets = np.cumsum(np.bincount(entities + 1, minlength=len(outlook.profiles) + 1))
-    return Watch(outlook.profiles["wanted"].copy(), offsets, partners[np.argsort(entities)])
+    return Watch.of(np.concatenate(found), outlook.after, rows["first_sequence"][0] - 1)
+
+
+@step
+def bit_of(affiliation: int) -> int:
+    return 1 << (affiliation & 63)
+
+
+@kernel
+def _find_meetings(after: Index, watched: Array, since: int) -> None:
+    for each in watched:
+        for stint in items_of(after.histories, each.entity):
+            if stint.last_sequence > since:
+                position = seek(after, each.partner, stint.affiliation, stint.start)
+                if is_at(after, each.partner, position, stint.affiliation, stint.last):
+                    each.meetings |= bit_of(stint.affiliation)

@@ -6,7 +6,8 @@ import pytest
 
 from asound_stream import Detector
 from asound_stream.alerts import alert_order
-from asound_stream.scoring import monitor, scratch
+from asound_stream.index import threads
+from asound_stream.scoring import monitor
 from tests.logs import learn_in_batches, small_log
 from tests.reference import Reference
 
@@ -39,8 +40,8 @@ def test_batches_threads_and_looking_ahead_change_nothing(window, order, monkeyp
     events = small_log(ORDERS.index(order) + (window or 0), size=12_000, order=order)
     whole = Detector(window=window).learn_many(events)
     assert whole
-    monkeypatch.setattr(scratch, "WORTH_THREADS", 0)
-    monkeypatch.setattr(scratch, "THREADS", 3)
+    monkeypatch.setattr(threads, "WORTH_THREADS", 0)
+    monkeypatch.setattr(threads, "THREADS", 3)
     assert learn_in_batches(Detector(window=window), events, seed=1) == whole
     monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
     assert Detector(window=window).learn_many(events) == whole

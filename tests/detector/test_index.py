@@ -5,10 +5,10 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asound_stream.index.counting import count_crowds
 from asound_stream.index.editing import apply_all
 from asound_stream.index.names import Names
 from asound_stream.index.stints import ROW, SIGHTED, Index
-from asound_stream.scoring.outlook import count_crowds
 from tests.reference import Reference, digest
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -38,13 +38,16 @@ def test_stints_and_crowds_are_the_references_in_any_order(window, batches):
     for batch in batches:
         rows = np.array([(entity, place, time, time, 0, 0) for entity, place, time in batch], ROW)
         index = index.with_room(rows, 4, 3)
-        apply_all(index, rows)
+        apply_all(index, rows, False)
         count_crowds(index)
         for entity, place, time in batch:
             reference.learn({"entity": entity, "affiliation": place, "time": time})
         stints, entities = index.histories.flattened()
         assert sorted(
-            (entity, *stint[:4]) for entity, stint in zip(entities, stints.tolist(), strict=True)
+            (entity, *stint)
+            for entity, stint in zip(
+                entities, stints[["affiliation", "crowd", "start", "last"]].tolist(), strict=True
+            )
         ) == sorted(
             (entity, place[1], reference.crowd(place, (start, end)), start, end - window)
             for entity, history in reference.histories.items()
