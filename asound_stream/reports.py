@@ -1,7 +1,8 @@
 """Verdicts, which hold numbers, as alerts, pairs and rings, which hold names."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice, repeat
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from asound_stream.alerts import Alert, Evidence, Pair, Ring, alert_id, moment_of, posterior_of
 from asound_stream.index.jit import Array
-from asound_stream.index.names import from_arrow
+from asound_stream.index.names import Names, from_arrow
 from asound_stream.index.population import Population
 from asound_stream.scoring.calibration import components
 from asound_stream.scoring.family import Family
@@ -23,40 +24,49 @@ PAIRS_AT_ONCE = 65_536
 def alerts_from(
     population: Population, findings: Findings, state: Literal["firing", "resolved"], namespace: str
 ) -> Iterator[Alert]:
-    verdicts = findings.verdicts
-    numbers = verdicts[["log_odds", "sequence", "time", "shared"]].tolist()
-    for names, (log_odds, sequence, time, shared), items in zip(
-        names_in(population, verdicts), numbers, _items_in(population, findings), strict=True
-    ):
-        a, b = sorted(names)
-        evidence = tuple(
-            Evidence(name, crowd, weight, *(sequences if a == names[0] else sequences[::-1]))
-            for name, (crowd, weight, *sequences) in items
-        )
-        identity = alert_id(namespace, state, sequence, a, b)
-        yield Alert(
-            identity,
-            state,
+    for first in range(0, len(findings.verdicts), PAIRS_AT_ONCE):
+        verdicts, items = (each[first : first + PAIRS_AT_ONCE] for each in findings)
+        a, b = (_objects(verdicts[end], partial(_names, population.entities)) for end in "ab")
+        swapped = a > b
+        a, b = np.where(swapped, [b, a], [a, b]).tolist()
+        log_odds, sequences = verdicts["log_odds"].tolist(), _objects(verdicts["sequence"])
+        yield from map(
+            Alert,
+            map(partial(alert_id, namespace, state), sequences, a, b),
+            repeat(state),
             a,
             b,
-            posterior_of(log_odds),
+            map(posterior_of, log_odds),
             log_odds,
-            sequence,
-            moment_of(time),
-            shared,
-            evidence,
+            sequences,
+            _objects(verdicts["time"], lambda times: [*map(moment_of, times.tolist())]),
+            verdicts["shared"].tolist(),
+            _evidence(population, verdicts, items, swapped),
         )
 
 
-def _items_in(population: Population, findings: Findings) -> Iterator[list[tuple[str, tuple]]]:
+def _evidence(
+    population: Population, verdicts: Array, items: Array, swapped: Array
+) -> Iterator[tuple[Evidence, ...]]:
     """Each verdict's items, strongest first."""
-    verdicts, items = findings
-    filled = np.arange(items.shape[1]) < verdicts["shared"][:, None]
-    items = items[filled]
-    items = items[np.lexsort((items["sequence"], -items["weight"], filled.nonzero()[0]))]
-    names = population.affiliations.ids(items["affiliation"]).to_pylist()
-    unread = zip(names, items[["crowd", "weight", "sequence_a", "sequence_b"]].tolist(), strict=True)
-    return (list(islice(unread, count)) for count in filled.sum(axis=1).tolist())
+    owners, places = np.nonzero(np.arange(items.shape[1]) < verdicts["shared"][:, None])
+    items = items.ravel().take(owners * items.shape[1] + places)
+    items = items.take(np.lexsort((items["sequence"], -items["weight"], owners)))
+    ours, theirs = items["sequence_a"], items["sequence_b"]
+    numbers = items["crowd"], items["weight"], *np.where(swapped[owners], [theirs, ours], [ours, theirs])
+    names = _objects(items["affiliation"], partial(_names, population.affiliations))
+    evidence = map(Evidence, names, *map(_objects, numbers))
+    return (tuple(islice(evidence, count)) for count in np.bincount(owners, minlength=len(verdicts)).tolist())
+
+
+def _objects(values: Array, convert: Callable[[Array], list] = np.ndarray.tolist) -> Array:
+    """Python's form of each value, with one object for all that are equal: a large ring repeats a few."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array(convert(distinct), object)[places]
+
+
+def _names(names: Names, numbers: Array) -> list[str]:
+    return names.ids(numbers).to_pylist()
 
 
 def ranked(population: Population, verdicts: Array, by: str) -> Array:

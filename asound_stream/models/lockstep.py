@@ -105,12 +105,20 @@ class Lockstep(NamedTuple):
         return min(best - CHOICE_OF_RATE, 0.0) if self.windowed and shared < 2 else best - CHOICE_OF_RATE
 
     def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
-        """Safe by Jensen's inequality: for k >= 1 a weight is concave in heft, so equal hefts are best."""
+        """A busier partner dilutes each weight. Where that leaves it concave in heft, equal hefts are best
+        (Jensen's inequality); where convex, it lies under its chord up to the greatest possible heft.
+        """
         fewest, dilution = min(probe.degree, degree), max(probe.degree, 1) / max(probe.degree, degree, 1)
-        excess, best = math.exp(lead.heft / lead.shared) - 1, -math.inf
+        greatest = (
+            min(lead.heft, gain(COPY_RATES[0], index.totals[0].stints, max(probe.degree, 1), 2)) + ROUNDING
+        )
+        typical, best = math.exp(lead.heft / lead.shared) - 1, -math.inf
         for k, _, mismatch in RATES:
-            each = math.log(1 + max(k * dilution, 1.0) * excess) + ROUNDING
-            best = max(best, lead.shared * each + fewest * mismatch)
+            if k * dilution >= 1:
+                gains = lead.shared * math.log(1 + k * dilution * typical)
+            else:
+                gains = lead.heft / greatest * math.log(1 + k * dilution * (math.exp(greatest) - 1))
+            best = max(best, gains + lead.shared * ROUNDING + fewest * mismatch)
         return min(best - CHOICE_OF_RATE, self.quick_ceiling(index, wide(lead.shared), lead.heft, fewest))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, kernel, step
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, is_at, seek
+from asound_stream.index.stints import Index, degree_of, is_at, seek
 from asound_stream.index.threads import share_out
 from asound_stream.scoring.firing import Eligible
 from asound_stream.scoring.model import Model
@@ -73,8 +73,13 @@ def bit_of(affiliation: int) -> int:
 @kernel
 def _find_meetings(after: Index, watched: Array, since: int) -> None:
     for each in watched:
-        for stint in items_of(after.histories, each.entity):
-            if stint.last_sequence > since:
-                position = seek(after, each.partner, stint.affiliation, stint.start)
-                if is_at(after, each.partner, position, stint.affiliation, stint.last):
+        is_busier = degree_of(after, each.entity) > degree_of(after, each.partner)
+        fewer, more = (each.partner, each.entity) if is_busier else (each.entity, each.partner)
+        for stint in items_of(after.histories, fewer):
+            if not is_busier and stint.last_sequence <= since:
+                continue
+            position = seek(after, more, stint.affiliation, stint.start)
+            while is_at(after, more, position, stint.affiliation, stint.last):
+                if not is_busier or items_of(after.histories, more)[position].last_sequence > since:
                     each.meetings |= bit_of(stint.affiliation)
+                position += 1
