@@ -11,13 +11,15 @@ from asound_stream import reports
 from asound_stream.alerts import Alert, Pair, Ring, alert_order
 from asound_stream.entities import Entity, search
 from asound_stream.errors import BadInput, BadSetting
-from asound_stream.events import Kind, from_frame, from_record, screen
+from asound_stream.events import Kind, from_frame, rows_of, screen, table_of
 from asound_stream.explanation import Explanation
 from asound_stream.index.editing import erase
-from asound_stream.index.names import from_arrow, to_arrow
-from asound_stream.index.population import Population, one_per_row, times_of
-from asound_stream.index.pruning import clock, ignored, unwanted
-from asound_stream.index.stints import DATED, MEASURED, NO_TIME, SIGHTED
+from asound_stream.index.intake import rows_from, sighting, times_of
+from asound_stream.index.jit import Array
+from asound_stream.index.names import from_arrow
+from asound_stream.index.population import Population
+from asound_stream.index.pruning import clock, unwanted
+from asound_stream.index.stints import NO_TIME, SIGHTED
 from asound_stream.models import family_of
 from asound_stream.models.forecast import STRENGTHS, Forecast, forecast
 from asound_stream.queries import Queries
@@ -27,18 +29,7 @@ from asound_stream.scoring.verdicts import Findings, pairs_in
 from asound_stream.settings import Settings
 from asound_stream.state import Changes, Progress, Recorder, checkpoint_gap, unpack
 
-
-def _among_kinds(*kinds: Kind) -> np.ndarray:
-    return np.isin(np.arange(256), kinds)
-
-
-IS_COMMAND = _among_kinds(Kind.CHECKPOINT, Kind.FORGET)
-# The rest take a sequence number and are passed over, since only groups use them.
-IS_SCORED = {
-    SIGHTED: _among_kinds(Kind.AFFILIATION, Kind.LINK),
-    DATED: _among_kinds(Kind.STINT),
-    MEASURED: _among_kinds(Kind.FEATURES),
-}
+IS_COMMAND = np.isin(np.arange(256), [Kind.CHECKPOINT, Kind.FORGET])
 
 
 class Detector:
@@ -92,9 +83,22 @@ class Detector:
         self._monitor.firing = Firing(verdicts[degrees[pairs_in(verdicts)].all(axis=1)])
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Alert]:
-        events = from_record(event, self.settings)
-        self.progress.blank += not len(events)
-        return self.learn_events(events)
+        rows, progress, settings = rows_of(event, self.settings.needs_time), self.progress, self.settings
+        progress.blank += not rows
+        is_usual = len(rows) == 1 and rows[0][0] == Kind.AFFILIATION and progress.scorer
+        if (
+            not is_usual
+            or self._population.index.layout != SIGHTED
+            or settings.ignore_entity
+            or settings.ignore_affiliation
+        ):
+            return self.learn_events(table_of(rows))
+        _, entity, affiliation, time = rows[0]
+        progress.time = progress.time if time is None else time
+        alerts = self._play(
+            sighting(self._population, entity, affiliation, time, progress.sequence + 1), 1, False
+        )
+        return sorted(alerts, key=alert_order)
 
     def learn_many(self, frame: Any) -> list[Alert]:
         """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row stops them all."""
@@ -127,7 +131,6 @@ class Detector:
                     alerts += self._learn_stints(
                         batch.slice(done, count), is_last or count == self.until_checkpoint
                     )
-                    alerts += [] if self.until_checkpoint else self.checkpoint()
                     done += count
                 if command < len(batch):
                     self.progress.applied += 1
@@ -247,24 +250,23 @@ class Detector:
         return self._queries
 
     def _learn_stints(self, events: pa.RecordBatch, closing: bool) -> list[Alert]:
-        progress, count, layout = self.progress, len(events), self._population.index.layout
-        sequences, times = np.arange(count) + progress.sequence + 1, times_of(events["time"])
+        progress, times = self.progress, times_of(events["time"])
         progress.time = int(next(iter(times[times != NO_TIME][-1:]), progress.time))
-        events, sequences = _only(IS_SCORED[layout][from_arrow(events["kind"], np.uint8)], events, sequences)
-        scorable = len(events)
-        if layout == MEASURED:
-            events, sequences = one_per_row(events, sequences)
-        if self.settings.ignore_entity or self.settings.ignore_affiliation:
-            events, sequences = _only(~ignored(events, self.settings), events, sequences)
-            progress.ignored += scorable - len(np.unique(sequences))
-        rows = self._population.rows(events, sequences)
+        rows, ignored = rows_from(self._population, events, progress.sequence + 1, self.settings)
+        progress.ignored += ignored
+        return self._play(rows, len(events), closing)
+
+    def _play(self, rows: Array, count: int, closing: bool) -> list[Alert]:
+        """The rows of `count` events, and then the checkpoint if it is due."""
+        progress = self.progress
         fired, repeats = self._monitor.play(rows, closing and self.settings.retention is None)
         progress.sequence += count
         progress.applied += count - repeats
         progress.repeated += repeats
         if self._recorder:
             self._recorder.rows.append(rows)
-        return [alert for findings in fired for alert in self._alerts(findings, "firing")]
+        alerts = [alert for findings in fired for alert in self._alerts(findings, "firing")]
+        return alerts if self.until_checkpoint else alerts + self.checkpoint()
 
     def _forget(self, name: str) -> list[Alert]:
         self.progress.sequence += 1
@@ -297,13 +299,3 @@ class Detector:
         if self._recorder:
             self._recorder.note(alerts)
         return alerts
-
-
-def _only(
-    wanted: np.ndarray, events: pa.RecordBatch, sequences: np.ndarray
-) -> tuple[pa.RecordBatch, np.ndarray]:
-    return (
-        (events, sequences)
-        if wanted.all()
-        else (events.take(to_arrow(np.flatnonzero(wanted))), sequences[wanted])
-    )

@@ -54,15 +54,16 @@ class Run:
                     # A file can wait for the batch size that is quickest; a pipe cannot.
                     while len(waiting) >= (1 if live else detector.until_checkpoint):
                         size = detector.until_checkpoint
-                        due, waiting = waiting.slice(0, size), waiting.slice(min(size, len(waiting)))
+                        due, waiting = waiting[:size].combine_chunks(), waiting[size:]
                         yield detector.learn_events(due)
+                        del due
                     if batch.settings:
                         yield detector.learn_events(waiting) + self._retune(batch.settings)
                         waiting = waiting.slice(0, 0)
             except BadInput:
                 yield detector.learn_events(waiting)
                 raise
-            is_detector = isinstance(detector, Detector)
+            waiting, is_detector = waiting.combine_chunks(), isinstance(detector, Detector)
             yield (
                 detector.finish(waiting)
                 if is_detector

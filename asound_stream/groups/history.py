@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from asound_stream.events.attributes import decode_attributes
+from asound_stream.index.intake import times_of
 from asound_stream.index.jit import Array
 from asound_stream.index.memory import grown
 from asound_stream.index.names import Names, to_arrow
-from asound_stream.index.population import CHUNK_ROWS, times_of
+from asound_stream.index.population import CHUNK_ROWS
 from asound_stream.index.pruning import CLOCK_VOTES
 from asound_stream.index.stints import NO_TIME
 from asound_stream.settings import Settings

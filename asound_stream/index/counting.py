@@ -21,13 +21,17 @@ def count_crowds(index: Index) -> None:
         index.totals["counted"], index.stirred[:] = True, 0
 
 
+def discard_crowds(index: Index) -> None:
+    index.totals["counted"], index.stirred[:] = False, np.iinfo(np.int64).max
+
+
 def stored_crowds(index: Index) -> Array:
     """Each `crowd` as it stands, by place in the pool of histories."""
     return index.histories.pool["crowd"][: index.histories.used[0]].copy()
 
 
 def adopt_crowds(index: Index, crowds: Array) -> None:
-    """Take the `stored_crowds` of a counted copy to which the same rows were applied."""
+    """Take the `stored_crowds` from when the same rows were tried out."""
     index.histories.pool["crowd"][: len(crowds)] = crowds
     index.totals["counted"], index.stirred[:] = True, 0
 

@@ -1,6 +1,6 @@
 """How rows change the index."""
 
-from asound_stream.index.crowds import LATEST, count_present, departed_by, expect_head, place_of
+from asound_stream.index.crowds import LATEST, departed_by, expect_head, place_of
 from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.lists import append, insert, items_of, remove
 from asound_stream.index.machine import prefetch
@@ -24,22 +24,18 @@ AHEAD = 8  # rows; about as long as memory takes to answer
 @step
 def apply(index: Index, rows: Array, first: int) -> tuple[int, bool]:
     """Apply the event that begins at row `first`. Returns where the next begins, and False for a repeat."""
-    _expect(index, rows[min(first + AHEAD, len(rows) - 1)], rows[min(first + 2 * AHEAD, len(rows) - 1)])
+    expect(index, rows[min(first + AHEAD, len(rows) - 1)], rows[min(first + 2 * AHEAD, len(rows) - 1)])
     if index.layout == MEASURED:
         return _replace_record(index, rows, first)
     return first + 1, _add(index, rows[first])
 
 
 @kernel
-def apply_all(index: Index, rows: Array, counting: bool) -> int:
-    """Apply rows without scoring, and count the repeats. If `counting`, give new stints their first crowd."""
+def apply_all(index: Index, rows: Array) -> int:
+    """Apply rows without scoring, and count the repeats."""
     done = repeats = 0
     while done < len(rows):
-        row = rows[done]
         done, changed = apply(index, rows, done)
-        if changed and counting:
-            stint = items_of(index.histories, row.entity)[seek(index, row.entity, row.affiliation, row.start)]
-            stint.crowd = stint.crowd or count_present(index, stint, wide(stint.place))
         repeats += not changed
     return repeats
 
@@ -47,11 +43,11 @@ def apply_all(index: Index, rows: Array, counting: bool) -> int:
 @kernel
 def erase(index: Index, entity: int) -> None:
     for position in range(degree_of(index, entity) - 1, -1, -1):
-        _withdraw(index, entity, position)
+        withdraw(index, entity, position)
 
 
 @step
-def _expect(index: Index, soon: Record, later: Record) -> None:
+def expect(index: Index, soon: Record, later: Record) -> None:
     """Prefetch where the lists of a later row are, and the lists themselves for a row that comes soon."""
     prefetch(index.histories.heads, later.entity)
     expect_head(index, later.affiliation)
@@ -87,13 +83,13 @@ def _add(index: Index, row: Record) -> bool:
             return False
         start, last = min(start, stint.start), last if closes else max(last, stint.last)
         first_sequence, crowd = min(first_sequence, stint.first_sequence), stint.crowd
-        _withdraw(index, entity, position)
+        withdraw(index, entity, position)
         absorbed, closed = absorbed + 1, closed or closes
 
     stint = insert(index.histories, entity, position)
     stint.affiliation, stint.start, stint.last, stint.crowd = row.affiliation, start, last, crowd
     stint.first_sequence, stint.last_sequence = first_sequence, row.last_sequence
-    _enrol(index, entity, stint)
+    enrol(index, entity, stint)
     index.totals[0].shrinkings += absorbed > 1 or closed
     return True
 
@@ -123,17 +119,17 @@ def _replace_record(index: Index, rows: Array, first: int) -> tuple[int, bool]:
             stint.first_sequence, changed = row.first_sequence, True
         stint.last, stint.last_sequence = row.last, sequence
         if is_new:
-            _enrol(index, entity, stint)
+            enrol(index, entity, stint)
         done += 1
     for position in range(degree_of(index, entity) - 1, -1, -1):
         if items_of(index.histories, entity)[position].last_sequence != sequence:
-            _withdraw(index, entity, position)
+            withdraw(index, entity, position)
             changed = True
     return done, changed
 
 
 @step
-def _enrol(index: Index, entity: int, stint: Record) -> None:
+def enrol(index: Index, entity: int, stint: Record) -> None:
     """Count a stint that has just entered the entity's history."""
     affiliation = wide(stint.affiliation)
     if index.window != FOR_EVER:
@@ -151,7 +147,7 @@ def _enrol(index: Index, entity: int, stint: Record) -> None:
 
 
 @step
-def _withdraw(index: Index, entity: int, position: int) -> None:
+def withdraw(index: Index, entity: int, position: int) -> None:
     stint = items_of(index.histories, entity)[position]
     affiliation = wide(stint.affiliation)
     if index.window != FOR_EVER:

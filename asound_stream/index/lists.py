@@ -6,7 +6,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step, view
 from asound_stream.index.machine import move
-from asound_stream.index.memory import copied, grown, zeros
+from asound_stream.index.memory import grown, zeros
 
 HEAD = np.dtype([("first", "i8"), ("length", "i4"), ("room", "i4")])
 
@@ -34,10 +34,6 @@ class Lists(NamedTuple):
         packed = lists._replace(pool=zeros(2 * size + 256, self.pool.dtype), used=np.zeros(1, np.int64))
         _repack(lists.pool, packed)
         return packed
-
-    def copy(self) -> "Lists":
-        heads, pool = self.heads, self.pool[: self.used[0]]
-        return Lists(copied(heads, len(heads)), copied(pool, len(pool)), self.used.copy(), self.incoming)
 
     def flattened(self, owners: Array | None = None) -> tuple[Array, Array]:
         """Every item of these owners, or of all, and beside it its owner."""

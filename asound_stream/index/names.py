@@ -1,6 +1,7 @@
 """Ids as text, and the numbers that stand for them in arrays."""
 
 import secrets
+import struct
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from asound_stream.index.memory import grown, zeros
 FNV_BASIS, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 UNKNOWN = -1
+BOUNDS, PLAIN = struct.Struct("qq"), np.frombuffer(bytes(1), np.uint8)  # the offsets and kinds of one id
 AHEAD = 8  # ids; about as long as memory takes to answer
 
 
@@ -45,13 +47,19 @@ class Names:
 
     def intern(self, ids: pa.LargeStringArray, kinds: Array) -> Array:
         """The number of each id, new ones included."""
-        strings, numbers, done = Strings.of(ids, kinds), np.empty(len(ids), np.int32), 0
-        hashes = self._hashes(strings, len(ids))
+        return self._intern(Strings.of(ids, kinds), len(ids))
+
+    def intern_one(self, name: str) -> int:
+        text = np.frombuffer(name.encode(), np.uint8)
+        return self._intern(Strings(text, np.frombuffer(BOUNDS.pack(0, len(text)), np.int64), PLAIN), 1)[0]
+
+    def _intern(self, strings: Strings, count: int) -> Array:
+        numbers, hashes, done = np.empty(count, np.int32), self._hashes(strings, count), 0
         while True:
             done, self.count = _intern(
                 self._stored, self.digests, self._slots, self.count, strings, hashes, numbers, done
             )
-            if done == len(ids):
+            if done == count:
                 return numbers
             self._grow(int(strings.offsets[done + 1] - strings.offsets[done]))
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array, Record
 from asound_stream.index.names import UNKNOWN, Names, from_arrow, to_arrow
-from asound_stream.index.stints import DATED, MEASURED, NO_TIME, OPEN, ROW, Index
+from asound_stream.index.stints import ROW, Index
 from asound_stream.index.threads import side_by_side
 
 MOMENTS = ("start", "last", "first_sequence", "last_sequence")
@@ -26,24 +26,12 @@ class Population:
 
     def load(self, stints: Iterable[pa.RecordBatch]) -> None:
         for chunk in stints:
-            rows = self._numbered(chunk)
+            rows = self.numbered(chunk)
             for field in MOMENTS:
                 rows[field] = from_arrow(chunk[field], np.int64)
             self.make_room(rows)
-            apply_all(self.index, rows, False)
+            apply_all(self.index, rows)
             self.rows_loaded += len(rows)
-
-    def rows(self, events: pa.RecordBatch, sequences: Array) -> Array:
-        """Events as rows for the index, which must `make_room` for them. Features come `one_per_row`."""
-        rows = self._numbered(events)
-        rows["start"] = rows["last"] = times_of(events["time"])
-        if self.index.layout == DATED:
-            ends = times_of(events["end"])
-            rows["last"] = np.where(ends == NO_TIME, OPEN + rows["start"], ends)
-        elif self.index.layout == MEASURED:
-            rows["start"] = from_arrow(events["value"], np.int64)
-        rows["first_sequence"] = rows["last_sequence"] = sequences
-        return rows
 
     def make_room(self, rows: Array) -> None:
         self.index = self.index.with_room(rows, self.entities.count, self.affiliations.count)
@@ -74,7 +62,8 @@ class Population:
             }
             yield pa.record_batch(names | {field: to_arrow(chunk[field]) for field in MOMENTS})
 
-    def _numbered(self, chunk: pa.RecordBatch) -> Array:
+    def numbered(self, chunk: pa.RecordBatch) -> Array:
+        """Rows with only their entity and affiliation filled in. The index must `make_room` for them."""
         rows = np.empty(len(chunk), ROW)
         rows["entity"], rows["affiliation"] = side_by_side(
             len(chunk),
@@ -82,20 +71,3 @@ class Population:
             partial(self.affiliations.intern, chunk["affiliation"], from_arrow(chunk["kind"], np.uint8)),
         )
         return rows
-
-
-def one_per_row(records: pa.RecordBatch, sequences: Array) -> tuple[pa.RecordBatch, Array]:
-    """Each feature of each record, with its name where an affiliation would be."""
-    offsets = from_arrow(records["features"].offsets, np.int32)
-    names, values = records["features"].values[offsets[0] : offsets[-1]].flatten()
-    owners = np.repeat(np.arange(len(records)), np.diff(offsets))
-    rows = records.select(["kind", "entity", "time"]).take(to_arrow(owners))
-    return rows.append_column("affiliation", names).append_column("value", values), sequences[owners]
-
-
-def times_of(column: pa.Array) -> Array:
-    times = from_arrow(column, np.int64)
-    if not column.null_count:
-        return times
-    valid = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
-    return np.where(valid[column.offset : column.offset + len(column)], times, NO_TIME)

@@ -47,28 +47,22 @@ class Index(NamedTuple):
 
     def with_room(self, rows: Array, entity_count: int, affiliation_count: int) -> "Index":
         entities, affiliations = rows["entity"].copy(), rows["affiliation"].copy()
-        if self.layout == MEASURED:
-            affiliations = affiliations[:0]
-        jobs = {"histories": partial(self.histories.with_room, entities, entity_count)}
-        for name in ["members"] if self.window == FOR_EVER else ["tenures", "departures"]:
-            jobs[name] = partial(getattr(self, name).with_room, affiliations, affiliation_count)
-        roomy = dict(zip(jobs, side_by_side(len(rows), *jobs.values()), strict=True))
-        return self._replace(stirred=grown(self.stirred, affiliation_count), **roomy)  # type: ignore[arg-type]
-
-    def copy(self) -> "Index":
-        histories, members, tenures, departures = side_by_side(
-            self.stint_count, *(each.copy for each in self[:4])
-        )
-        return Index(
-            histories,
-            members,
-            tenures,
-            departures,
-            self.stirred.copy(),
-            self.totals.copy(),
-            self.window,
-            self.layout,
-        )
+        histories, members, tenures, departures, stirred = self[:5]
+        grow_histories = partial(histories.with_room, entities, entity_count)
+        if self.window == FOR_EVER:
+            joining = affiliations[: 0 if self.layout == MEASURED else None]
+            histories, members = side_by_side(
+                len(rows), grow_histories, partial(members.with_room, joining, affiliation_count)
+            )
+        else:
+            histories, tenures, departures = side_by_side(
+                len(rows),
+                grow_histories,
+                partial(tenures.with_room, affiliations, affiliation_count),
+                partial(departures.with_room, affiliations, affiliation_count),
+            )
+            stirred = grown(stirred, affiliation_count)
+        return Index(histories, members, tenures, departures, stirred, self.totals, self.window, self.layout)
 
     def rows(self) -> Array:
         """One row for each stint, in an order that is quick to add to an empty index."""

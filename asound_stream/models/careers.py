@@ -149,9 +149,6 @@ class CareerFamily(Family):
     def alerter(self) -> Careers:
         return Careers(NAMES.index(self.scorer), self.least_shared, 0, self._paths)
 
-    def rehearse(self, rows: Array) -> Rehearsal | None:
-        return Rehearsal.of(self.population.index, rows, counting=False)
-
     def outlook(self, rehearsal: Rehearsal) -> Outlook:
         before, after = rehearsal.before, rehearsal.after
         stages = whole_stages(before, after, self.least_shared)

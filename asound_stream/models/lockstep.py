@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asound_stream.index.counting import count_crowds
+from asound_stream.index.counting import adopt_crowds, count_crowds
 from asound_stream.index.crowds import crowd_of
 from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.lists import items_of
@@ -123,16 +123,13 @@ class Lockstep(NamedTuple):
 
 
 class LockstepFamily(Family):
-    looks_ahead = scores_log_odds = True
+    looks_ahead = weighs_crowds = scores_log_odds = True
 
     def alerter(self) -> Model:
         return Lockstep(self.settings.window is not None)
 
     def relearn(self) -> None:
         count_crowds(self.population.index)  # once, and not for each pair
-
-    def rehearse(self, rows: Array) -> Rehearsal | None:
-        return Rehearsal.of(self.population.index, rows, counting=True)
 
     def outlook(self, rehearsal: Rehearsal) -> Outlook:
         before, after, _, first_crowds, last_crowds = rehearsal
@@ -141,7 +138,7 @@ class LockstepFamily(Family):
         spread(
             after, len(stages), lambda some, _: _bracket(after, stages[some], last_crowds, before.stint_count)
         )
-        after.histories.pool["crowd"] = np.maximum(first_crowds, np.minimum(last_crowds, 2))
+        adopt_crowds(after, np.maximum(first_crowds, np.minimum(last_crowds, 2)))
         return Outlook.of(before, after, stages)
 
     def terms(self, model: Model, verdict: Record, items: Array, names: tuple[str, str]) -> list[Term]:

@@ -43,7 +43,8 @@ class Family:
     """The Python side of one or more scorers."""
 
     layout = SIGHTED
-    looks_ahead = False
+    looks_ahead = False  # only a model that learns nothing at a checkpoint can
+    weighs_crowds = False  # whether its outlook needs the first and last crowds
     scores_log_odds = False  # if not, the score is the ranker's ratio
     least_shared = 1  # pairs that share fewer stints are not ranked
 
@@ -64,12 +65,8 @@ class Family:
     def relearn(self) -> None:
         """Estimate `learned` again, at a checkpoint."""
 
-    def rehearse(self, rows: Array) -> Rehearsal | None:
-        """Asked if `looks_ahead`, which is for models that learn nothing at a checkpoint."""
-        raise NotImplementedError
-
     def outlook(self, rehearsal: Rehearsal) -> Outlook:
-        """Bounds that hold throughout the rehearsal, whose copy of the index it may spoil."""
+        """Bounds that hold throughout the rehearsal. Asked if `looks_ahead`."""
         raise NotImplementedError
 
     def forget(self) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from asound_stream.index.counting import adopt_crowds
 from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array
-from asound_stream.index.stints import Index
 from asound_stream.scoring.best_matches import best_matches
 from asound_stream.scoring.calibration import (
     RESOLVE_MARGIN,
@@ -19,6 +18,7 @@ from asound_stream.scoring.calibration import (
 from asound_stream.scoring.family import Family
 from asound_stream.scoring.firing import Eligible, Firing
 from asound_stream.scoring.play import Rules, play
+from asound_stream.scoring.rehearsal import rehearse
 from asound_stream.scoring.scratch import Scratch
 from asound_stream.scoring.search import Goal
 from asound_stream.scoring.sweep import risen_among, risen_anywhere
@@ -65,7 +65,7 @@ class Monitor:
         self.population.make_room(rows)
         self.family.expect(rows)
         if not self.alerts:
-            return [], apply_all(self.population.index, rows, False)
+            return [], apply_all(self.population.index, rows)
         fired: list[Findings] = []
         repeats = 0
         while len(rows):
@@ -83,7 +83,7 @@ class Monitor:
             return Sweep(Findings.blank(0), Findings.blank(0))
         index, model = self.population.index, self.family.alerter()
         owns, (_, watch, _, foreseen), self._foresight = unknown_owns(index), self._foresight, Foresight(0)
-        self.calibration = foreseen or self._calibrate(index, owns)
+        self.calibration = foreseen or self._calibrate(owns)
         self.norms = self.calibration.norms()
         judge = Judge(model, index, self.norms, owns)
         if foreseen:
@@ -128,8 +128,8 @@ class Monitor:
             ):
                 self._findings = Findings.blank(2 * needed)
 
-    def _calibrate(self, index: Index, owns: Array) -> Calibration:
-        digests = self.population.entities.digests
+    def _calibrate(self, owns: Array) -> Calibration:
+        index, digests = self.population.index, self.population.entities.digests
         sample = choose_sample(index.degrees, digests)
         partners, closeness = best_matches(self.family.alerter(), index, owns, digests, sample)
         return calibrate(sample, partners, index.degrees[sample], closeness)
@@ -149,13 +149,13 @@ class Monitor:
         return Foresight(len(rows))
 
     def _rehearse(self, rows: Array, closing: bool) -> Foresight | None:
-        if not (rehearsal := self.family.rehearse(rows)):
-            return None
-        calibration = self._calibrate(rehearsal.after, unknown_owns(rehearsal.after)) if closing else None
-        outlook, norms = (
-            self.family.outlook(rehearsal),
-            self.norms.lowest_with((calibration or self.calibration).norms()),
-        )
-        goal = Goal.of(self.bar, norms, outlook.entities)
-        watch = watch_for(self.family.alerter(), outlook, goal, self._eligible(0), rows)
+        index = self.population.index
+        with rehearse(index, rows, counting=self.family.weighs_crowds) as rehearsal:
+            if rehearsal is None:
+                return None
+            calibration = self._calibrate(unknown_owns(index)) if closing else None
+            outlook = self.family.outlook(rehearsal)
+            norms = self.norms.lowest_with(calibration.norms()) if calibration else self.norms
+            goal = Goal.of(self.bar, norms, outlook.entities)
+            watch = watch_for(self.family.alerter(), outlook, goal, self._eligible(0), rows)
         return watch and Foresight(len(rows), watch, rehearsal.last_crowds, calibration)

@@ -17,6 +17,18 @@ PROFILE = np.dtype([("low", "i4"), ("high", "i4"), ("own", "f8")])
 STAGE = np.dtype([*PROFILE.descr, ("since", "i8"), ("until", "i8"), ("entity", "i8")])
 
 
+class Before(NamedTuple):
+    """The index at the start of a span."""
+
+    degrees: Array
+    stint_count: int
+    entity_count: int
+
+    @classmethod
+    def of(cls, index: Index) -> "Before":
+        return cls(index.degrees.copy(), index.stint_count, index.entity_count)
+
+
 class Outlook(NamedTuple):
     after: Index  # a stint's `crowd` is the least that it has while shared, or 1 if it never is
     stages: Array  # of the entities with enough stints to be in a pair, in order
@@ -27,12 +39,13 @@ class Outlook(NamedTuple):
     @classmethod
     def now(cls, model: Model, index: Index, least_degree: int = 1) -> "Outlook":
         count_crowds(index)
-        stages = whole_stages(index, index, least_degree)
+        before = Before.of(index)
+        stages = whole_stages(before, index, least_degree)
         spread(index, len(stages), lambda some, scratch: _find_owns(model, index, stages[some], scratch))
-        return cls.of(index, index, stages)
+        return cls.of(before, index, stages)
 
     @classmethod
-    def of(cls, before: Index, after: Index, stages: Array) -> "Outlook":
+    def of(cls, before: Before, after: Index, stages: Array) -> "Outlook":
         profiles = zeros(len(after.degrees), PROFILE)
         profiles["low"], profiles["high"] = before.degrees, after.degrees
         least_owns = np.full(stages["high"].max(initial=0) + 1, np.inf)
@@ -44,7 +57,7 @@ def active(index: Index) -> Array:
     return np.flatnonzero(index.degrees)
 
 
-def whole_stages(before: Index, after: Index, least_degree: int) -> Array:
+def whole_stages(before: Before, after: Index, least_degree: int) -> Array:
     """One stage for each entity."""
     entities = np.flatnonzero(after.degrees >= least_degree)
     stages = zeros(len(entities), STAGE)

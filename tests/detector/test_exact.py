@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from asound_stream import Detector
+from asound_stream import Detector, worlds
 from asound_stream.alerts import alert_order
 from asound_stream.index import threads
 from asound_stream.scoring import monitor
@@ -81,3 +81,31 @@ def test_queries_rank_as_the_reference_scores(window, seed):
     assert {(pair.a, pair.b) for pair in detector.pairs(1000, of="e0")} == {
         pair for pair in sharing if "e0" in pair
     }
+
+
+@pytest.mark.parametrize("scorer", ["career", "prob"])
+def test_looking_ahead_changes_nothing_for_careers(scorer, monkeypatch):
+    events = worlds.careers(12_000, 3)[0]
+    busiest = events["entity"].value_counts().sort("descending", by="counts").field("values")[:40]
+
+    def run():
+        detector = Detector(scorer=scorer, threshold=0.6)
+        alerts = detector.learn_events(events[:8_000])
+        alerts += detector.learn_many([{"forget": name} for name in busiest.to_pylist()])
+        return alerts + detector.finish(events[8_000:])
+
+    ahead = run()
+    assert ahead
+    monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
+    assert run() == ahead
+
+
+@pytest.mark.parametrize("order", ["time", "entity"])
+@pytest.mark.parametrize("window", [None, "60s"])
+def test_finishing_is_learning_and_then_a_checkpoint(window, order, monkeypatch):
+    events = worlds.social(25_000, 2)[0].sort_by(order)
+    alerts = Detector(window=window, threshold=0.5).finish(events)
+    assert len(alerts) > 10
+    monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
+    detector = Detector(window=window, threshold=0.5)
+    assert sorted(detector.learn_events(events) + detector.checkpoint(), key=alert_order) == alerts
