@@ -8,8 +8,8 @@ from asound_stream.groups.chart import Chart, can_flip, flip, is_in
 from asound_stream.groups.demographics import Demographics
 from asound_stream.groups.links import Links
 from asound_stream.groups.model import Rates
+from asound_stream.groups.odds import membership_log_odds
 from asound_stream.groups.ownership import Fit, assign, roll
-from asound_stream.groups.sweep import membership_log_odds
 from asound_stream.index.jit import Array, kernel
 
 NEIGHBOURS = 20  # flips that are looked at before one is made

@@ -9,11 +9,11 @@ from asound_stream.groups.chart import SMALLEST_GROUP
 from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.links import links_of
 from asound_stream.groups.model import Assumptions
+from asound_stream.groups.odds import membership_log_odds
 from asound_stream.groups.results import LinkRates, Membership, Move, Reason, Reasoning
 from asound_stream.groups.roster import Roster
 from asound_stream.groups.search import PATIENCE, Search
 from asound_stream.groups.standing import STANDING, as_of_now, standings
-from asound_stream.groups.sweep import membership_log_odds
 from asound_stream.index.jit import Array
 
 LISTED = 0.1  # the least probability of a membership that is listed unasked

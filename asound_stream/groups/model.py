@@ -17,6 +17,8 @@ WORLD = -1  # the owner of an innocent link
 NEVER = 1e-9  # the rate of what a learner rules out; zero would make almost every chart impossible
 FIRST_RATE = 0.2
 HIGHEST_MEMBER_RATE = 0.5  # beyond it, a group's links would be mostly of other people
+WIDEST_GAP, NOTCHES = 15, 512  # between two log terms that are both felt; and the table's steps in a unit
+LOG_SUMS = np.log1p(np.exp(-np.arange(WIDEST_GAP * NOTCHES + 1) / NOTCHES))
 
 
 class Assumptions(NamedTuple):
@@ -105,7 +107,10 @@ def link_given_group(model: Model, link_type: int, size: int, inside: int, group
 def combine(a: float, b: float, exact: bool) -> float:
     """Two terms of P(link): their sum, or by equation 3 only the larger."""
     larger, gap = max(a, b), abs(a - b)
-    return larger + math.log1p(math.exp(-gap)) if exact and gap < 15 else larger
+    if exact and gap < WIDEST_GAP:  # read off a table, which is quicker and good to a millionth
+        notch = int(gap * NOTCHES)
+        return larger + LOG_SUMS[notch] + (gap * NOTCHES - notch) * (LOG_SUMS[notch + 1] - LOG_SUMS[notch])
+    return larger
 
 
 @step

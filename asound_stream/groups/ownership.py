@@ -14,6 +14,13 @@ from asound_stream.index.names import mix
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 OWNED = np.dtype([("owner", "i2"), ("runner_up", "i2"), ("inside", "i4"), ("gain", "f8"), ("margin", "f8")])
+# A membership's log odds. A flip makes this `change` to the group's size, and gives it this Shape.
+ODDS = np.dtype(
+    [
+        *[(name, "i8") for name in ("group", "change", "size")],
+        *[(name, "f8") for name in ("inner", "outer", "by_size", "by_attributes", "by_links", "by_absence")],
+    ]
+)
 
 
 class Fit(NamedTuple):
@@ -28,6 +35,9 @@ class Fit(NamedTuple):
     outsiders: Array  # likewise, outside it
     present: Array  # scratch: by group, how many of one link's members are in it
     touched: Array  # scratch: the groups for which that is not zero
+    terms: Array  # scratch: by group, its term of one link's probability
+    rivals: Array  # scratch: and all the other terms
+    odds: Array  # scratch: an ODDS for each group that one entity may join or leave
     dice: Array  # the state of SplitMix64
 
     @classmethod
@@ -41,7 +51,8 @@ class Fit(NamedTuple):
             seed is not None,
             np.zeros(len(links.types), OWNED),
             np.zeros((count, largest + 1)), np.zeros((count, largest + 1)),
-            np.zeros(count, np.int32), np.zeros(count, np.int32), np.array([seed or 0], np.uint64),
+            np.zeros(count, np.int32), np.zeros(count, np.int32),
+            np.zeros(count), np.zeros(count), np.zeros(count, ODDS), np.array([seed or 0], np.uint64),
         )  # fmt: skip
         assign(fit)
         return fit

@@ -10,8 +10,9 @@ from asound_stream.groups.climbing import climb
 from asound_stream.groups.demographics import Demographics
 from asound_stream.groups.links import Links
 from asound_stream.groups.model import Rates
+from asound_stream.groups.odds import membership_log_odds
 from asound_stream.groups.search import Solution
-from asound_stream.groups.sweep import membership_log_odds, sweep
+from asound_stream.groups.sweep import sweep
 
 N, PI, PR = 6, 0.3, 0.2
 LINKS = [{0, 1}, {0, 1, 2}, {1, 2}, {3, 4}, {2, 3, 4}, {0, 5}, {4, 5}]
