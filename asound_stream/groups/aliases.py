@@ -8,9 +8,11 @@ import numpy as np
 
 from asound_stream.errors import BadInput
 from asound_stream.groups.evidence import Evidence
-from asound_stream.groups.links import Links, links_of, members_of
+from asound_stream.groups.links import Links, links_of, members_of, offsets
 from asound_stream.groups.results import Alias, Reason, Reasoning
 from asound_stream.index.jit import Array, kernel, step, view
+from asound_stream.index.machine import prefetch
+from asound_stream.index.threads import share_out
 
 DOUBT = 0.5  # unseen links, so that one link with the same person is no perfect match
 REGULARS = 200  # of each companion, among whom candidates are sought
@@ -26,27 +28,50 @@ class Company(NamedTuple):
     roots: Array  # the square root of the links with each, where a link is shared among its other members
     norms: Array
 
+    @classmethod
+    def of(cls, links: Links) -> "Company":
+        from scipy import sparse  # slow to import
+
+        parts = np.repeat(((links.sizes - 1.0) ** -0.5).astype(np.float32), links.sizes)
+        members = sparse.csr_array(
+            (parts, links.members, links.starts), (len(links.types), links.entity_count)
+        )
+        appearances, runs = members.T.tocsr(), {}
+
+        def count(some: slice, _turn: int) -> None:
+            counts = appearances[some] @ members
+            sizes = np.diff(counts.indptr)
+            rows = np.repeat(np.arange(len(sizes)), sizes)
+            counts.data[rows + some.start == counts.indices] = 0
+            # The bits of a float that is not negative are in the order of its value.
+            order = np.argsort((rows << 32) - counts.data.view(np.int32), kind="stable")
+            norms = np.sqrt(np.bincount(rows, counts.data, len(sizes)) + DOUBT)
+            runs[some.start] = (
+                sizes,
+                counts.indices[order].astype(np.uint32),
+                np.sqrt(counts.data[order]),
+                norms,
+            )
+
+        share_out(len(parts), links.entity_count, count)
+        sizes, *rest = map(np.concatenate, zip(*(runs[first] for first in sorted(runs)), strict=True))
+        return cls(offsets(sizes), *rest)
+
 
 class Aliases:
     def __init__(self, evidence: Evidence) -> None:
-        from scipy import sparse  # slow to import
+        self.evidence, self._crowded, everyone = evidence, evidence.crowded(), evidence.entity_count
+        self._company = company = Company.of(evidence.telling())
+        self._partners = np.zeros((everyone, SHORTLIST), np.int32)
+        self._cosines = np.zeros((everyone, SHORTLIST))
 
-        self.evidence, self._crowded, links = evidence, evidence.crowded(), evidence.telling()
-        shape = len(links.types), evidence.entity_count
-        parts = np.repeat((links.sizes - 1.0) ** -0.5, links.sizes).astype(np.float32)
-        members = sparse.csr_array((parts, links.members, links.starts), shape)
-        counts = members.T.tocsr() @ members
-        entities = np.repeat(np.arange(shape[1], dtype=np.int32), np.diff(counts.indptr))
-        counts.data[entities == counts.indices] = 0
-        order = np.lexsort((-counts.data, entities))
-        self._company = Company(
-            counts.indptr.astype(np.int64), counts.indices[order].astype(np.int32),
-            np.sqrt(counts.data[order]), np.sqrt(np.bincount(entities, counts.data, shape[1]) + DOUBT),
-        )  # fmt: skip
-        self._partners = np.zeros((shape[1], SHORTLIST), np.int32)
-        self._cosines = np.zeros((shape[1], SHORTLIST))
-        scratch = np.zeros(shape[1]), np.zeros(shape[1]), np.zeros(shape[1], np.int32)
-        _shortlist(self._company, self._crowded, self._partners, self._cosines, *scratch)
+        def shortlist(some: slice, _turn: int) -> None:
+            scratch = np.zeros(everyone), np.zeros(everyone)
+            _shortlist(
+                company, self._crowded, some.start, self._partners[some], self._cosines[some], *scratch
+            )
+
+        share_out(len(company.companions), everyone, shortlist)
         order = np.argsort(-self._cosines, axis=1, kind="stable")
         self._partners = np.take_along_axis(self._partners, order, 1)
         self._cosines = np.take_along_axis(self._cosines, order, 1)
@@ -129,24 +154,30 @@ def _companions_of(company: Company, entity: int) -> Array:
     return company.companions[company.starts[entity] : company.starts[entity + 1]]
 
 
+@view
+def _regulars_of(company: Company, entity: int) -> Array:
+    first = company.starts[entity]
+    return company.companions[first : min(company.starts[entity + 1], first + REGULARS)]
+
+
 @kernel
 def _shortlist(
-    company: Company, crowded: Links, partners: Array, cosines: Array, own: Array, sums: Array, touched: Array
+    company: Company, crowded: Links, first: int, partners: Array, cosines: Array, own: Array, sums: Array
 ) -> None:
     """`own` is one entity's row in full, and `sums` its products with others: minus infinity if they met."""
-    for entity in range(len(partners)):
+    for row in range(len(partners)):
+        entity = first + row
         _spread(company, crowded, entity, own, sums, True)
-        for other in touched[: _gather(company, entity, sums, touched)]:
-            estimate, sums[other] = sums[other] / company.norms[other], 0
-            worst = cosines[entity].argmin()
-            if estimate > cosines[entity, worst]:
-                partners[entity, worst], cosines[entity, worst] = other, estimate
+        _add_products(company, entity, sums)
+        _keep_best(company, entity, sums, partners[row], cosines[row])
+        for other in partners[row]:
+            _send_for(company, other)
         for slot in range(SHORTLIST):
-            if cosines[entity, slot]:
-                other, product = partners[entity, slot], 0.0
+            if cosines[row, slot]:
+                other, product = partners[row, slot], 0.0
                 for at in range(company.starts[other], company.starts[other + 1]):
                     product += own[company.companions[at]] * company.roots[at]
-                cosines[entity, slot] = product / (company.norms[entity] * company.norms[other])
+                cosines[row, slot] = product / (company.norms[entity] * company.norms[other])
         _spread(company, crowded, entity, own, sums, False)
 
 
@@ -161,15 +192,33 @@ def _spread(company: Company, crowded: Links, entity: int, own: Array, sums: Arr
 
 
 @step
-def _gather(company: Company, entity: int, sums: Array, touched: Array) -> int:
-    count = 0
-    first = company.starts[entity]
-    for at in range(first, min(company.starts[entity + 1], first + REGULARS)):
-        start, end = company.starts[company.companions[at]], company.starts[company.companions[at] + 1]
-        for theirs in range(start, min(end, start + REGULARS)):
-            other, product = company.companions[theirs], company.roots[at] * company.roots[theirs]
-            if product and not sums[other]:
-                touched[count] = other
-                count += 1
-            sums[other] += product
-    return count
+def _add_products(company: Company, entity: int, sums: Array) -> None:
+    regulars = _regulars_of(company, entity)
+    for companion in regulars:
+        _send_for(company, companion)
+    for place, companion in enumerate(regulars):
+        ours, theirs = (
+            company.roots[company.starts[entity] + place],
+            company.roots[company.starts[companion] :],
+        )
+        for at, other in enumerate(_regulars_of(company, companion)):
+            sums[other] += ours * theirs[at]
+
+
+@step
+def _keep_best(company: Company, entity: int, sums: Array, partners: Array, estimates: Array) -> None:
+    """Clears the products. To walk the same lists again is quicker than to note who is in them."""
+    worst, bar = 0, 0.0
+    for companion in _regulars_of(company, entity):
+        for other in _regulars_of(company, companion):
+            estimate, sums[other] = sums[other] / company.norms[other], min(sums[other], 0.0)
+            if estimate > bar:
+                partners[worst], estimates[worst] = other, estimate
+                worst = estimates.argmin()
+                bar = estimates[worst]
+
+
+@step
+def _send_for(company: Company, entity: int) -> None:
+    prefetch(company.companions, company.starts[entity])
+    prefetch(company.roots, company.starts[entity])
