@@ -10,7 +10,7 @@ from asound_stream.errors import BadInput
 from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.links import Links, links_of, members_of, offsets
 from asound_stream.groups.results import Alias, Reason, Reasoning
-from asound_stream.index.jit import Array, kernel, step, view
+from asound_stream.index.jit import Array, kernel, step, view, wide
 from asound_stream.index.machine import prefetch
 from asound_stream.index.threads import share_out
 
@@ -214,7 +214,7 @@ def _keep_best(company: Company, entity: int, sums: Array, partners: Array, esti
             estimate, sums[other] = sums[other] / company.norms[other], min(sums[other], 0.0)
             if estimate > bar:
                 partners[worst], estimates[worst] = other, estimate
-                worst = estimates.argmin()
+                worst = wide(estimates.argmin())
                 bar = estimates[worst]
 
 

@@ -30,6 +30,16 @@ def test_aliases_come_first(finder):
     assert finder.aliases(1, of="q3")[0].a == "p3"
 
 
+def test_threads_change_no_alias(events, monkeypatch):
+    def aliases(worth_threads):
+        monkeypatch.setattr("asound_stream.index.threads.WORTH_THREADS", worth_threads)
+        finder = GroupFinder(follow=False)
+        finder.learn_many(events)
+        return finder.aliases(500)
+
+    assert aliases(0) == aliases(10**9)
+
+
 def test_scores_and_explanations_match_a_plain_calculation(events, finder):
     company = defaultdict(Counter)
     for event in events:
