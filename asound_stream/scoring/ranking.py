@@ -16,6 +16,7 @@ from asound_stream.scoring.search import Goal, candidates
 from asound_stream.scoring.verdicts import VERDICT, Judge
 
 SHARES = 2  # fixed, because which of many equal pairs are found depends on it
+FIRST_RUN = 1_024  # entities
 MOST_PAIRS = 50_000_000
 CLEARLY_BETTER = 1e-5  # wider than the bounds' slack, so that a crowd of equal pairs is not walked through
 
@@ -27,10 +28,12 @@ def top_pairs(judge: Judge, by: str, top: int, least_shared: int) -> Array:
     def search(shares: slice, scratch: Scratch) -> Array:
         best, goal = np.empty(0, VERDICT), Goal.of(ANY, judge.norms, outlook.entities)
         stages = outlook.stages[np.isin(np.arange(len(outlook.stages)) % SHARES, range(SHARES)[shares])]
-        while len(stages):
-            pairs, stages = candidates(
-                judge.model, outlook, Eligible.all(), stages, goal, max(top, 256), scratch
-            )
+        done = 0
+        while done < len(stages):
+            # Runs grow, so that the floor rises early even where candidates are few.
+            run = stages[done : 2 * done + FIRST_RUN]
+            pairs, left = candidates(judge.model, outlook, Eligible.all(), run, goal, max(top, 256), scratch)
+            done += len(run) - len(left)
             verdicts = judge.reaching(pairs, goal.floor, scratch)
             best = np.concatenate([best, verdicts[verdicts["shared"] >= least_shared]])
             best = best[np.argsort(-best[by], kind="stable")[:top]]
