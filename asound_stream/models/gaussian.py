@@ -18,7 +18,7 @@ MATES = 16  # the nearest of the rivals may be tied too, so they say nothing abo
 FAR_OUT = 3.0  # standard deviations; beyond them a heavy tail, not a tie, is the likelier cause
 TOLERANCE = 8  # phi is trusted where records are at most this many times as dense as it says
 STRAY_SHARE, STRAY_T = 0.01, 0.3  # about the t of twins' birth weights (3.5.2)
-STACK = 128
+STACK = 128  # numbers; a search keeps two for each level of the tree
 
 
 def formula_of(scorer: str, t: Array) -> Formula:
@@ -122,7 +122,7 @@ class Gaussian(NamedTuple):
 
 @view
 def scores_in(model: Gaussian, scratch: Scratch) -> Array:
-    return scratch.values[len(model.means) :]
+    return scratch.values[STACK + len(model.means) :]
 
 
 @step
@@ -134,7 +134,7 @@ def nearest(model: Gaussian, index: Index, entity: int, floor: float, found: Arr
             point[model.columns[stint.affiliation]] = _standard(model, stint)
     scores = scores_in(model, scratch)[: len(found)]
     return search(
-        model.tree, model.formula, index, entity, point, floor, found, scores, scratch.listed[:STACK]
+        model.tree, model.formula, index, entity, point, floor, found, scores, scratch.values[:STACK]
     )
 
 
@@ -153,7 +153,7 @@ def _as_close_by_chance(
     It is -inf where phi can be trusted. Elsewhere counts fall as a power of the distance, and Hill's
     estimator reads that power off the outer rivals, which holds for correlated or clustered features too.
     """
-    found, scores = scratch.listed[STACK : STACK + RIVALS], scores_in(model, scratch)[:RIVALS]
+    found, scores = scratch.listed[:RIVALS], scores_in(model, scratch)[:RIVALS]
     if nearest(model, index, entity, ratio, found, scratch) == RIVALS:
         return math.log(RIVALS)
     point, history = _blank_point(model, scratch), items_of(index.histories, entity)
@@ -161,19 +161,15 @@ def _as_close_by_chance(
         point[model.columns[match.affiliation]] = _standard(
             model, history[seek(index, entity, match.affiliation, match.start)]
         )
+    usual = len(matches) / 2  # the distance of a tie
+    reach = _too_close(model, index, point, matches)
+    stack = scratch.values[:STACK]
     if (
-        search(model.tree, model.remoteness, index, entity, point, ANY, found, scores, scratch.listed[:STACK])
-        < RIVALS
+        reach <= usual
+        or search(model.tree, model.remoteness, index, entity, point, -reach, found, scores, stack) < RIVALS
     ):
         return -math.inf
-    usual = len(matches) / 2  # the distance of a tie
     outer, spacings = max(-lowest_of(scores), usual), 0.0
-    expected = rounded(math.log(index.totals[0].entities) + usual * math.log(outer) - math.lgamma(usual + 1))
-    for match in matches:
-        column = model.columns[match.affiliation]
-        expected -= term(model.formula, column, point[column], point[column])
-    if expected >= math.log(RIVALS / TOLERANCE):
-        return -math.inf
     for i in range(1, RIVALS):
         for j in range(i, 0, -1):
             scores[j - 1], scores[j] = max(scores[j - 1], scores[j]), min(scores[j - 1], scores[j])
@@ -184,9 +180,20 @@ def _as_close_by_chance(
     return math.log(RIVALS) - (RIVALS - MATES) * math.log(1 + inward / spacings)
 
 
+@step
+def _too_close(model: Gaussian, index: Index, point: Array, matches: Array) -> float:
+    """The distance within which phi expects RIVALS / TOLERANCE records. Only all RIVALS there refute it."""
+    power = len(matches) / 2
+    volume = math.log(RIVALS / TOLERANCE / index.totals[0].entities) + math.lgamma(power + 1)
+    for match in matches:
+        column = model.columns[match.affiliation]
+        volume += term(model.formula, column, point[column], point[column])
+    return min(math.exp(rounded(volume) / power), -ANY)
+
+
 @view
 def _blank_point(model: Gaussian, scratch: Scratch) -> Array:
-    point = scratch.values[: len(model.means)]
+    point = scratch.values[STACK : STACK + len(model.means)]
     for column in range(len(point)):
         point[column] = math.nan
     return point
@@ -195,10 +202,10 @@ def _blank_point(model: Gaussian, scratch: Scratch) -> Array:
 @step
 def _standard(model: Gaussian, stint: Record) -> float:
     column = model.columns[stint.affiliation]
-    return standardised(np.int64(stint.start).view(np.float64), model.means[column], model.deviations[column])
+    return standardised(stint, model.means[column], model.deviations[column])
 
 
 @step
-def standardised(value: float, mean: float, deviation: float) -> float:
+def standardised(stint: Record, mean: float, deviation: float) -> float:
     """Held within a million deviations, so that a wild value between checkpoints overflows nothing."""
-    return np.minimum(np.maximum((value - mean) / deviation, -1e6), 1e6)
+    return min(max((np.int64(stint.start).view(np.float64) - mean) / deviation, -1e6), 1e6)

@@ -8,6 +8,8 @@ import pytest
 from scipy.stats import norm
 
 from asound_stream import Detector
+from asound_stream.models.gaussian import cautious
+from asound_stream.models.neighbours import _peak, term
 
 T = 0.2
 DEFINITIONS = {  # of two standardised records, their midpoint and half their difference
@@ -66,6 +68,41 @@ def test_em_learns_a_t_for_each_feature_and_the_ties_fire():
 
 def with_gaps(rng, points):
     return np.where((rng.random(points.shape) < 0.2) & (np.arange(points.shape[1]) > 0), np.nan, points)
+
+
+@pytest.mark.parametrize("similarity", [None, 0.05, 0.65])
+@pytest.mark.parametrize("scorer", DEFINITIONS)
+def test_the_trees_bounds_lose_none_of_the_top_pairs(scorer, similarity):
+    rng = np.random.default_rng(2)
+    detector = Detector(scorer=scorer, similarity=similarity)
+    detector.learn_many(events_of(with_gaps(rng, rng.standard_t(4, (400, 4)))))
+    every = [pair.score for pair in detector.pairs(None)]
+    for top in (1, 30, 1000):
+        assert [pair.score for pair in detector.pairs(top)] == pytest.approx(every[:top], abs=1e-4)
+
+
+@pytest.mark.parametrize("scorer", DEFINITIONS)
+def test_a_features_peak_bounds_its_term_over_a_range(scorer):
+    rng = np.random.default_rng(3)
+    for t in rng.uniform(0.01, 0.9, (200, 1)):
+        formula = cautious(scorer, t, np.ones(1))
+        x, (low, high) = rng.normal(0, 3), np.sort(rng.normal(0, 4, 2))
+        peak = _peak(formula, formula.constants[0], formula.distances[0], x, low, high)
+        assert peak >= max(term(formula, 0, x, y) for y in np.linspace(low, high, 50))
+
+
+def test_a_ranking_follows_records_that_come_or_go_after_a_checkpoint():
+    events = events_of(np.random.default_rng(4).normal(size=(60, 3)))
+
+    def scores(*batches):
+        detector = Detector()
+        for batch in batches:
+            detector.checkpoint()
+            detector.learn_many(batch)
+        return {(pair.a, pair.b): pair.score for pair in detector.pairs(5)}
+
+    assert scores(events[:50], events[50:]) == pytest.approx(scores(events))
+    assert scores(events, [{"forget": "e00059"}]) == pytest.approx(scores(events[:59]))
 
 
 WITHOUT_TIES = {
