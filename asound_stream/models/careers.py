@@ -155,7 +155,7 @@ class CareerFamily(Family):
         spread(after, len(stages), lambda some, _: _size_up(after, stages[some]))
         return Outlook.of(before, after, stages)
 
-    def forget(self) -> None:
+    def shrink(self) -> None:
         self._paths = new_paths()
 
     def ranker(self) -> Careers:

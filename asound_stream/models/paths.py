@@ -1,4 +1,7 @@
-"""Remembers how many people have held both of two affiliations, which is slow to count and only grows."""
+"""Remembers how many people have held both of two affiliations, which is slow to count.
+
+An old count is a lower bound until stints are taken away.
+"""
 
 import numpy as np
 

@@ -6,14 +6,22 @@ import numpy as np
 
 from asound_stream.index.crowds import recount
 from asound_stream.index.jit import Array, Record, kernel, step, wide
+from asound_stream.index.population import Population
 from asound_stream.index.stints import Index, degree_of
-from asound_stream.scoring.calibration import attainable, closeness_of
+from asound_stream.scoring.calibration import Calibration, attainable, calibrate, choose_sample, closeness_of
 from asound_stream.scoring.model import LAST, Model, Probe
 from asound_stream.scoring.scratch import Scratch, spread
 from asound_stream.scoring.verdicts import VERDICT, own_of
 
 STEPS = 1000  # closeness is read to a thousandth, so that a crowd of equals needs few exact scores
 ANY_EVIDENCE = 1e-9
+
+
+def calibration_of(model: Model, population: Population, owns: Array) -> Calibration:
+    index, digests = population.index, population.entities.digests
+    sample = choose_sample(index.degrees, digests)
+    partners, closeness = best_matches(model, index, owns, digests, sample)
+    return calibrate(sample, partners, index.degrees[sample], closeness)
 
 
 def best_matches(

@@ -8,22 +8,16 @@ import numpy as np
 from asound_stream.index.counting import adopt_crowds
 from asound_stream.index.editing import apply_all
 from asound_stream.index.jit import Array
-from asound_stream.scoring.best_matches import best_matches
-from asound_stream.scoring.calibration import (
-    RESOLVE_MARGIN,
-    Calibration,
-    calibrate,
-    choose_sample,
-)
+from asound_stream.scoring.best_matches import calibration_of
+from asound_stream.scoring.calibration import RESOLVE_MARGIN, Calibration
 from asound_stream.scoring.family import Family
 from asound_stream.scoring.firing import Eligible, Firing
+from asound_stream.scoring.foresight import Foresight, Lookout
 from asound_stream.scoring.play import Rules, play
-from asound_stream.scoring.rehearsal import rehearse
 from asound_stream.scoring.scratch import Scratch
-from asound_stream.scoring.search import Goal
 from asound_stream.scoring.sweep import risen_among, risen_anywhere
 from asound_stream.scoring.verdicts import STRONGEST, Findings, Judge, pairs_in, unknown_owns
-from asound_stream.scoring.watch import UNWATCHED, Watch, watch_for, worth_looking_ahead
+from asound_stream.scoring.watch import Watch
 
 PAIRS_AT_ONCE = 4096
 
@@ -31,15 +25,6 @@ PAIRS_AT_ONCE = 4096
 class Sweep(NamedTuple):
     fired: Findings
     resolved: Findings
-
-
-class Foresight(NamedTuple):
-    """What a rehearsal showed of the next `span` rows and, if it calibrated, of the checkpoint after them."""
-
-    span: int
-    watch: Watch = UNWATCHED
-    crowds: Array | None = None
-    calibration: Calibration | None = None
 
 
 class Monitor:
@@ -52,7 +37,7 @@ class Monitor:
         self.bar = math.log(family.settings.threshold / (1 - family.settings.threshold))
         self._foresight = Foresight(0)  # for the last rows that were played
         self._findings = Findings.blank(PAIRS_AT_ONCE)
-        self._reach = 1.0  # how far to look ahead, as a share of the index; dense data wants less
+        self._lookout = Lookout(family)
 
     def judge(self) -> Judge:
         return Judge(self.family.alerter(), self.population.index, self.norms)
@@ -69,7 +54,7 @@ class Monitor:
         fired: list[Findings] = []
         repeats = 0
         while len(rows):
-            self._foresight = span, watch, crowds, _ = self._look_ahead(rows, closing)
+            self._foresight = span, watch, crowds, _ = self._lookout.foresee(rows, self._rules(), closing)
             repeats += self._play(rows[:span], watch, fired)
             if crowds is not None:
                 adopt_crowds(self.population.index, crowds)
@@ -83,13 +68,13 @@ class Monitor:
             return Sweep(Findings.blank(0), Findings.blank(0))
         index, model = self.population.index, self.family.alerter()
         owns, (_, watch, _, foreseen), self._foresight = unknown_owns(index), self._foresight, Foresight(0)
-        self.calibration = foreseen or self._calibrate(owns)
+        self.calibration = foreseen or calibration_of(model, self.population, owns)
         self.norms = self.calibration.norms()
         judge = Judge(model, index, self.norms, owns)
         if foreseen:
             risen = risen_among(judge, self.bar, self.firing.without(watch.pairs()))
         else:
-            risen = risen_anywhere(judge, self.bar, self._eligible(0), self.family.least_shared)
+            risen = risen_anywhere(judge, self.bar, self._rules().eligible, self.family.least_shared)
         fired = judge(risen, STRONGEST)
         standing = judge(pairs_in(self.firing.verdicts)).verdicts
         fallen = standing["log_odds"] < self.bar - RESOLVE_MARGIN
@@ -97,13 +82,13 @@ class Monitor:
         for verdicts in (fired.verdicts, standing, resolved.verdicts):
             verdicts["sequence"], verdicts["time"] = sequence, time
         self.firing = Firing(np.concatenate([standing[~fallen], fired.verdicts]))
-        self._reach = min(1.0, 1.5 * self._reach)
+        self._lookout.look_further()
         return Sweep(fired, resolved)
 
     def release(self, entity: int, sequence: int, time: int) -> Findings:
         """Resolve the pairs of an entity that has been erased."""
         self._foresight = Foresight(0)
-        self.family.forget()
+        self.family.shrink()
         theirs = (pairs_in(self.firing.verdicts) == entity).any(axis=1)
         if not theirs.any():
             return Findings.blank(0)
@@ -115,47 +100,19 @@ class Monitor:
     def _play(self, rows: Array, watch: Watch, fired: list[Findings]) -> int:
         index, model, repeats = self.population.index, self.family.alerter(), 0
         while True:
-            rules = Rules(self.norms, self._eligible(len(self._findings.verdicts)), self.bar)
-            done, repeated, found = play(model, index, rows, rules, watch, self._findings, Scratch.of(index))
+            done, repeated, found = play(
+                model, index, rows, self._rules(), watch, self._findings, Scratch.of(index)
+            )
             if found:
                 fired.append(self._findings.first(found))
                 self.firing.extend(fired[-1].verdicts)
             rows, repeats = rows[done:], repeats + repeated
             if not len(rows):
                 return repeats
-            if (needed := int(index.sizes[rows["affiliation"][0]]) + PAIRS_AT_ONCE) > len(
-                self._findings.verdicts
-            ):
+            needed = int(index.sizes[rows["affiliation"][0]]) + PAIRS_AT_ONCE
+            if needed > len(self._findings.verdicts):
                 self._findings = Findings.blank(2 * needed)
 
-    def _calibrate(self, owns: Array) -> Calibration:
-        index, digests = self.population.index, self.population.entities.digests
-        sample = choose_sample(index.degrees, digests)
-        partners, closeness = best_matches(self.family.alerter(), index, owns, digests, sample)
-        return calibrate(sample, partners, index.degrees[sample], closeness)
-
-    def _eligible(self, spare: int) -> Eligible:
-        return Eligible(self.firing.slots(spare), self.population.entities.digests, *self.shard)
-
-    def _look_ahead(self, rows: Array, closing: bool) -> Foresight:
-        index = self.population.index
-        while self.family.looks_ahead:
-            span = min(len(rows), int(self._reach * index.stint_count))
-            if not worth_looking_ahead(index, span):
-                break
-            if foresight := self._rehearse(rows[:span], closing and span == len(rows)):
-                return foresight
-            self._reach = span / index.stint_count / 2
-        return Foresight(len(rows))
-
-    def _rehearse(self, rows: Array, closing: bool) -> Foresight | None:
-        index = self.population.index
-        with rehearse(index, rows, counting=self.family.weighs_crowds) as rehearsal:
-            if rehearsal is None:
-                return None
-            calibration = self._calibrate(unknown_owns(index)) if closing else None
-            outlook = self.family.outlook(rehearsal)
-            norms = self.norms.lowest_with(calibration.norms()) if calibration else self.norms
-            goal = Goal.of(self.bar, norms, outlook.entities)
-            watch = watch_for(self.family.alerter(), outlook, goal, self._eligible(0), rows)
-        return watch and Foresight(len(rows), watch, rehearsal.last_crowds, calibration)
+    def _rules(self) -> Rules:
+        firing = self.firing.slots(spare=len(self._findings.verdicts))
+        return Rules(self.norms, Eligible(firing, self.population.entities.digests, *self.shard), self.bar)

@@ -77,10 +77,8 @@ def _least_owns(stages: Array, profiles: Array, least_owns: Array) -> None:
     entity = -1
     for stage in stages:
         profile = profiles[stage.entity]
-        profile.own, entity = (
-            min(profile.own, stage.own) if stage.entity == entity else stage.own,
-            stage.entity,
-        )
+        profile.own = min(profile.own, stage.own) if stage.entity == entity else stage.own
+        entity = stage.entity
         least_owns[stage.high] = min(least_owns[stage.high], stage.own)
     for degree in range(len(least_owns) - 1, 0, -1):
         least_owns[degree - 1] = min(least_owns[degree - 1], least_owns[degree])

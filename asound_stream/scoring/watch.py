@@ -1,4 +1,4 @@
-"""Looking ahead: which pairs could fire during a large batch. It saves time, and changes no result."""
+"""The pairs that could fire during an outlook, listed so that an event finds its own at once."""
 
 from typing import NamedTuple
 
@@ -40,11 +40,6 @@ class Watch(NamedTuple):
 
 
 UNWATCHED = Watch(np.zeros(0, np.int64), np.zeros(0, WATCHED))
-
-
-def worth_looking_ahead(index: Index, rows: int) -> bool:
-    """Looking ahead searches the whole index once; without it, each event has a search of its own."""
-    return rows >= max(32, index.stint_count // 64)
 
 
 def watch_for(model: Model, outlook: Outlook, goal: Goal, eligible: Eligible, rows: Array) -> Watch | None:

@@ -7,7 +7,7 @@ import pytest
 from asound_stream import Detector, worlds
 from asound_stream.alerts import alert_order
 from asound_stream.index import threads
-from asound_stream.scoring import monitor
+from asound_stream.scoring import foresight
 from tests.logs import learn_in_batches, small_log
 from tests.reference import Reference
 
@@ -43,7 +43,7 @@ def test_batches_threads_and_looking_ahead_change_nothing(window, order, monkeyp
     monkeypatch.setattr(threads, "WORTH_THREADS", 0)
     monkeypatch.setattr(threads, "THREADS", 3)
     assert learn_in_batches(Detector(window=window), events, seed=1) == whole
-    monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
+    monkeypatch.setattr(foresight, "worth_looking_ahead", lambda *_: False)
     assert Detector(window=window).learn_many(events) == whole
 
 
@@ -96,7 +96,7 @@ def test_looking_ahead_changes_nothing_for_careers(scorer, monkeypatch):
 
     ahead = run()
     assert ahead
-    monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
+    monkeypatch.setattr(foresight, "worth_looking_ahead", lambda *_: False)
     assert run() == ahead
 
 
@@ -106,6 +106,22 @@ def test_finishing_is_learning_and_then_a_checkpoint(window, order, monkeypatch)
     events = worlds.social(25_000, 2)[0].sort_by(order)
     alerts = Detector(window=window, threshold=0.5).finish(events)
     assert len(alerts) > 10
-    monkeypatch.setattr(monitor, "worth_looking_ahead", lambda *_: False)
+    monkeypatch.setattr(foresight, "worth_looking_ahead", lambda *_: False)
     detector = Detector(window=window, threshold=0.5)
     assert sorted(detector.learn_events(events) + detector.checkpoint(), key=alert_order) == alerts
+
+
+def test_a_path_that_becomes_usual_later_in_the_batch_still_alerts_at_first():
+    def job(name, office, start, end):
+        return {"entity": name, "affiliation": f"o{office}", "start": f"{start}-01-01", "end": f"{end}-12-01"}
+
+    def path(name, year):
+        return [job(name, office, year + office, year + office) for office in range(5)]
+
+    detector = Detector()
+    detector.finish(worlds.careers(6_000, 3)[0])
+    detector.learn_many([job(f"stayer-{k}", k % 5, 1890, 1909) for k in range(500)])
+    detector.checkpoint()
+    later = [each for k in range(60) for each in path(f"follower-{k}", 1910 + k)]
+    alerts = detector.learn_many([*path("ann", 1900), *path("bo", 1900), *later, {"checkpoint": True}])
+    assert [each.state for each in alerts if each.a == "ann"] == ["firing"]
