@@ -18,7 +18,10 @@ from asound_stream.errors import BadInput
 from asound_stream.events import EVENTS
 from asound_stream.files import Layout, read
 from asound_stream.files.output import printable
+from asound_stream.index.threads import ahead_of_time
 from asound_stream.settings import Settings
+
+BATCHES_AHEAD = 32  # of about a megabyte each
 
 
 def note(text: str) -> None:
@@ -45,7 +48,7 @@ class Run:
                 progress=progress,
             )
             try:
-                for batch in batches:
+                for batch in batches if live else ahead_of_time(batches, BATCHES_AHEAD):
                     for reject in batch.rejects:
                         note(f"Skipped {reject}")
                     self.rejected += len(batch.rejects) + batch.blank

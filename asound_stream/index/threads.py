@@ -1,7 +1,8 @@
 """Kernels release the interpreter's lock, so plain threads run them side by side."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -35,3 +36,15 @@ def share_out(size: int, count: int, work: Callable[[slice, int], Result]) -> li
         return [work(run, turn) for run in runs]
 
     return [*chain(*side_by_side(size, *(partial(take_runs, turn) for turn in range(turns))))]
+
+
+def ahead_of_time(items: Iterator[Result], count: int) -> Iterator[Result]:
+    """The same items, of which another thread keeps up to `count` ready. None of them may be None."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)

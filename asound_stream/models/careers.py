@@ -11,7 +11,6 @@ from asound_stream.index.matching import match_stints
 from asound_stream.index.stints import DATED, Index, degree_of, is_at, is_open, seek, size_of
 from asound_stream.models.following import FOLLOWS, following_ratio
 from asound_stream.models.lockstep import fit_to_a_copy
-from asound_stream.models.paths import new_paths
 from asound_stream.models.transitions import DAY, MOVE, always, estimate, list_people, time_bin, transition
 from asound_stream.scoring.family import Family, Term
 from asound_stream.scoring.model import Model, Probe, rounded
@@ -28,7 +27,6 @@ class Careers(NamedTuple):
     method: int
     least_shared: int
     now: int  # where open stints end, for `years`
-    paths: Array
 
     def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
         verdict.shared = _shared_jobs(index, verdict.a, verdict.b, scratch.matches)
@@ -89,7 +87,7 @@ def _weight(model: Careers, index: Index, a: int, b: int, i: int, exactly: bool,
     """What shared job `i` adds. If not `exactly`, a quick figure that is never lower."""
     job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
     if model.method == CAREER:
-        return following_ratio(index, model.paths, a, b, i, exactly, scratch)
+        return following_ratio(index, a, b, i, exactly, scratch)
     if model.method == JOBS:
         return 1.0
     if model.method == YEARS:
@@ -144,19 +142,15 @@ class CareerFamily(Family):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.least_shared, self.scores_log_odds = self.settings.min_shared, self.scorer == "career"
-        self._paths = new_paths()
 
     def alerter(self) -> Careers:
-        return Careers(NAMES.index(self.scorer), self.least_shared, 0, self._paths)
+        return Careers(NAMES.index(self.scorer), self.least_shared, 0)
 
     def outlook(self, rehearsal: Rehearsal) -> Outlook:
         before, after = rehearsal.before, rehearsal.after
         stages = whole_stages(before, after, self.least_shared)
         spread(after, len(stages), lambda some, _: _size_up(after, stages[some]))
         return Outlook.of(before, after, stages)
-
-    def shrink(self) -> None:
-        self._paths = new_paths()
 
     def ranker(self) -> Careers:
         if self.scorer != "years":

@@ -2,10 +2,9 @@
 
 import math
 
-from asound_stream.index.jit import Array, step, wide
+from asound_stream.index.jit import step, wide
 from asound_stream.index.lists import items_of
 from asound_stream.index.stints import Index, size_of
-from asound_stream.models.paths import least_movers, note_movers
 from asound_stream.models.transitions import (
     DAY,
     Period,
@@ -28,9 +27,7 @@ TRIBE_MATES = 4  # up to this many others can move with a pair without making th
 
 
 @step
-def following_ratio(
-    index: Index, paths: Array, a: int, b: int, i: int, exactly: bool, scratch: Scratch
-) -> float:
+def following_ratio(index: Index, a: int, b: int, i: int, exactly: bool, scratch: Scratch) -> float:
     """The log ratio for shared job `i`: the chance that a tie brought them there, over that of all else.
 
     If not `exactly`, a quick figure that is never lower.
@@ -41,22 +38,20 @@ def following_ratio(
     intake = Period(wide(job.affiliation), job.start - TOGETHER, job.start + TOGETHER)
     company = count_joining(index, intake) if together else job.crowd
     chance = max(len(ours), len(theirs)) * (company - 1) / index.totals[0].stints
-    if i:
-        movers, others = (
-            0,
-            max(least_movers(paths, before.affiliation, job.affiliation) - 2 - company * together, 0),
-        )
-        if exactly and together:
+    if i and exactly:
+        movers = 0
+        if together:
             left = min(ours[before.position_a].last, theirs[before.position_b].last, job.start)
             office = Period(wide(before.affiliation), left - 2 * TOGETHER, left)
             for entity in scratch.listed[: list_people(index, intake, True, scratch)]:
                 movers += entity != a and entity != b and was_there(index, wide(entity), office)
             colleagues = count_there(index, Period(office.affiliation, left, left)) - 2
             chance += _chance_of_moving_along(movers, colleagues)
-        if exactly:
-            ever = count_movers(index, always(before.affiliation), always(job.affiliation), False, scratch)
-            note_movers(paths, before.affiliation, job.affiliation, ever)
-            others = ever - 2 - movers
+        others = (
+            count_movers(index, always(before.affiliation), always(job.affiliation), False, scratch)
+            - 2
+            - movers
+        )
         usual = (others + UNSEEN_PATH) / (size_of(index, before.affiliation) - 1)
         chance += usual * (BY_CHANCE_TOGETHER if together else BY_CHANCE_APART)
     return math.log(

@@ -15,6 +15,7 @@ from asound_stream.scoring.scratch import Scratch
 
 DAY = 86_400_000_000
 PEOPLE_IN_A_BIN = 10
+SEEK = 50  # looking up one person costs about as much as reading this many of an office's stints
 MOVE = np.dtype(
     [*[(name, "i8") for name in ("source", "left", "target", "joined")], *[(name, "f8") for name in "pwyz"]]
 )
@@ -89,8 +90,13 @@ def count_movers(index: Index, source: Period, target: Period, ordered: bool, sc
     """How many were in both periods; if `ordered`, starting at the target no earlier than at the source."""
     sizes = size_of(index, source.affiliation), size_of(index, target.affiliation)
     smaller, larger = (source, target) if sizes[0] <= sizes[1] else (target, source)
+    people = scratch.listed[: list_people(index, smaller, False, scratch)]
+    if max(sizes) < SEEK * len(people):
+        people = people[: _keep_those_in(index, larger, people, scratch)]
+        if not ordered:
+            return len(people)
     movers = 0
-    for listed in scratch.listed[: list_people(index, smaller, False, scratch)]:
+    for listed in people:
         entity = wide(listed)
         if was_there(index, entity, larger):
             history = items_of(index.histories, entity)
@@ -98,6 +104,21 @@ def count_movers(index: Index, source: Period, target: Period, ordered: bool, sc
             last = history[seek(index, entity, target.affiliation, END_OF_TIME) - 1]
             movers += not ordered or last.start >= first.start
     return movers
+
+
+@step
+def _keep_those_in(index: Index, period: Period, people: Array, scratch: Scratch) -> int:
+    for entity in people:
+        scratch.marks[entity] = True
+    for tenure in items_of(index.tenures, period.affiliation):
+        if tenure.start <= period.until and tenure.last >= period.since:
+            scratch.marks[tenure.entity] = False
+    kept = 0
+    for entity in people:
+        people[kept] = entity
+        kept += not scratch.marks[entity]
+        scratch.marks[entity] = False
+    return kept
 
 
 @step

@@ -69,9 +69,6 @@ class Family:
         """Bounds that hold throughout the rehearsal. Asked if `looks_ahead`."""
         raise NotImplementedError
 
-    def shrink(self) -> None:
-        """Hear that stints have gone: an entity was erased, or a rehearsal taken back."""
-
     def transitions(self, entities: Array) -> Array | None:
         """Estimates, worth publishing, of how usual these entities' moves are."""
         return None

@@ -35,9 +35,7 @@ class Lookout:
             span = min(len(rows), int(self._reach * index.stint_count))
             if not worth_looking_ahead(index, span):
                 break
-            foresight = self._rehearse(rows[:span], rules, closing and span == len(rows))
-            self.family.shrink()
-            if foresight:
+            if foresight := self._rehearse(rows[:span], rules, closing and span == len(rows)):
                 return foresight
             self._reach = span / index.stint_count / 2
         return Foresight(len(rows))

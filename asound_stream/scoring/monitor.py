@@ -88,7 +88,6 @@ class Monitor:
     def release(self, entity: int, sequence: int, time: int) -> Findings:
         """Resolve the pairs of an entity that has been erased."""
         self._foresight = Foresight(0)
-        self.family.shrink()
         theirs = (pairs_in(self.firing.verdicts) == entity).any(axis=1)
         if not theirs.any():
             return Findings.blank(0)

@@ -1,7 +1,6 @@
 """Each bound that pruning rests on, against the exact figure."""
 
 import math
-from itertools import product
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 from asound_stream import Detector
 from asound_stream.index.stints import SIGHTED, Index
 from asound_stream.models.lockstep import CHOICE_OF_RATE, COPY_RATES, Lockstep, gain
-from asound_stream.models.paths import least_movers, new_paths, note_movers
 from asound_stream.scoring import tally
 from asound_stream.scoring.calibration import closeness_of, least_share, log_odds
 from asound_stream.scoring.model import ROUNDING, Probe
@@ -65,15 +63,3 @@ def test_tallies_that_start_again_from_zero_change_nothing(window):
         alerts += detector.learn_many(events[first : first + 20])
     assert alerts
     assert alerts == Detector(window=window).learn_many(events)
-
-
-def test_a_path_is_never_given_anothers_movers():
-    paths, offices = new_paths(), np.arange(600)
-    with np.errstate(over="ignore"):
-        for source, target in product(offices[:300], offices[::7]):
-            note_movers(paths, source, target, source + target + 1)
-        known = {pair: least_movers(paths, *pair) for pair in product(offices, offices[::7])}
-    assert all(
-        movers in (0, (source + target + 1) * (source < 300)) for (source, target), movers in known.items()
-    )
-    assert 20_000 < np.count_nonzero(list(known.values())) < 300 * 86  # some slots were taken over
