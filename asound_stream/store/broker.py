@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 LARGEST_MESSAGE = 900_000  # bytes; brokers take 1 MiB unless told otherwise
-JOURNAL_BATCH = 2**23  # bytes, or most of a million events: a detector takes large batches far quicker
+JOURNAL_BATCH = 2**24  # bytes, or over a million events: a detector takes large batches far quicker
 TIMEOUT = 15  # seconds
 TOPICS: dict[str, dict[str, str]] = {
     "events": {},

@@ -17,7 +17,7 @@ from asound_stream.store.journal import BrokenJournal, EventBatch, IdleCheckpoin
 
 log = logging.getLogger(__name__)
 
-LARGEST_STEP = 2**26  # bytes; a few megabytes of journal can unpack to gigabytes
+LARGEST_STEP = 2**27  # bytes; a few megabytes of journal can unpack to gigabytes
 
 Step: TypeAlias = pa.Table | Settings | IdleCheckpoint
 
