@@ -205,9 +205,11 @@ def latency(servers, stints, seconds):
     row(f"{label}, between checkpoints", described(waited[steady], weights[steady]))
     row(f"{label}, over a cycle of {cycle / RATE:.0f} s with its checkpoint", described(waited, weights))
     backlog = sequences[late & ~steady].max(initial=checkpoint) - checkpoint
+    swept = (sequences == checkpoint).sum()
     row(
         "That checkpoint",
-        f"raised {(sequences == checkpoint).sum():,} alerts; the longest wait was {waited.max():.1f} s, "
+        f"raised {swept:,} alerts, {swept / weights.sum():.0%} of the cycle's; "
+        f"the longest wait was {waited.max():.1f} s, "
         f"and the last late alert was {backlog / RATE:.1f} s into the {seconds} s after it",
     )
 
