@@ -83,22 +83,14 @@ class Detector:
         self._monitor.firing = Firing(verdicts[degrees[pairs_in(verdicts)].all(axis=1)])
 
     def learn_one(self, event: Mapping[str, Any]) -> list[Alert]:
-        rows, progress, settings = rows_of(event, self.settings.needs_time), self.progress, self.settings
+        rows, progress = rows_of(event, self.settings.needs_time), self.progress
         progress.blank += not rows
-        is_usual = len(rows) == 1 and rows[0][0] == Kind.AFFILIATION and progress.scorer
-        if (
-            not is_usual
-            or self._population.index.layout != SIGHTED
-            or settings.ignore_entity
-            or settings.ignore_affiliation
-        ):
+        if not (rows and rows[0][0] == Kind.AFFILIATION and self._takes_every_sighting):
             return self.learn_events(table_of(rows))
         _, entity, affiliation, time = rows[0]
         progress.time = progress.time if time is None else time
-        alerts = self._play(
-            sighting(self._population, entity, affiliation, time, progress.sequence + 1), 1, False
-        )
-        return sorted(alerts, key=alert_order)
+        row = sighting(self._population, entity, affiliation, time, progress.sequence + 1)
+        return sorted(self._play(row, 1, closing=False), key=alert_order)
 
     def learn_many(self, frame: Any) -> list[Alert]:
         """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row stops them all."""
@@ -113,33 +105,6 @@ class Detector:
     def finish(self, events: pa.Table) -> list[Alert]:
         """`learn_events` and then `checkpoint`, which are quicker together."""
         return sorted(self._learn(events, closing=True) + self.checkpoint(), key=alert_order)
-
-    def _learn(self, events: pa.Table, *, closing: bool) -> list[Alert]:
-        screening = screen(events, self.progress.scorer)
-        for row in screening.unusable[:1]:
-            raise BadInput(f"row {row}: {screening.reason(row)}")
-        if screening.scorer != self.progress.scorer:
-            self.progress.scorer = screening.scorer
-            self._load((), ())
-        alerts: list[Alert] = []
-        for batch in events.combine_chunks().to_batches():
-            kinds, done = from_arrow(batch["kind"], np.uint8), 0
-            for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(batch)]:
-                while done < command:
-                    count = min(command - done, self.until_checkpoint)
-                    is_last = done + count == command and (closing or command < len(batch))
-                    alerts += self._learn_stints(
-                        batch.slice(done, count), is_last or count == self.until_checkpoint
-                    )
-                    done += count
-                if command < len(batch):
-                    self.progress.applied += 1
-                    if kinds[command] == Kind.FORGET:
-                        alerts += self._forget(batch["entity"][command].as_py())
-                    else:
-                        alerts += self.checkpoint()
-                    done += 1
-        return alerts
 
     def checkpoint(self) -> list[Alert]:
         """Recalibrate, apply retention, and fire or resolve the pairs that drifted untouched."""
@@ -232,6 +197,11 @@ class Detector:
     def until_checkpoint(self) -> int:
         return max(self.progress.due - self.progress.sequence, 0)
 
+    @property
+    def _takes_every_sighting(self) -> bool:
+        is_choosy = self.settings.ignore_entity or self.settings.ignore_affiliation
+        return self.progress.scorer is not None and self._population.index.layout == SIGHTED and not is_choosy
+
     def _load(self, stints: Iterable[pa.RecordBatch], firing: Iterable[Pair]) -> None:
         layout = family_of(self.progress.scorer or "lockstep").layout
         self._adopt(Population(layout, self.settings.window, stints), firing)
@@ -248,6 +218,32 @@ class Detector:
         if self._queries is None or self._queries.sequence != self.progress.sequence:
             self._queries = Queries(self._monitor, self.progress.sequence)
         return self._queries
+
+    def _learn(self, events: pa.Table, *, closing: bool) -> list[Alert]:
+        screening = screen(events, self.progress.scorer)
+        for row in screening.unusable[:1]:
+            raise BadInput(f"row {row}: {screening.reason(row)}")
+        if screening.scorer != self.progress.scorer:
+            self.progress.scorer = screening.scorer
+            self._load((), ())
+        alerts: list[Alert] = []
+        for batch in events.combine_chunks().to_batches():
+            kinds, done = from_arrow(batch["kind"], np.uint8), 0
+            for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(batch)]:
+                while done < command:
+                    count = min(command - done, self.until_checkpoint)
+                    is_last = done + count == command and (closing or command < len(batch))
+                    is_due = count == self.until_checkpoint
+                    alerts += self._learn_stints(batch.slice(done, count), closing=is_last or is_due)
+                    done += count
+                if command < len(batch):
+                    self.progress.applied += 1
+                    if kinds[command] == Kind.FORGET:
+                        alerts += self._forget(batch["entity"][command].as_py())
+                    else:
+                        alerts += self.checkpoint()
+                    done += 1
+        return alerts
 
     def _learn_stints(self, events: pa.RecordBatch, closing: bool) -> list[Alert]:
         progress, times = self.progress, times_of(events["time"])

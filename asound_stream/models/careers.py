@@ -29,24 +29,11 @@ class Careers(NamedTuple):
     now: int  # where open stints end, for `years`
 
     def fit_pair(self, index: Index, verdict: Record, floor: float, scratch: Scratch) -> None:
-        verdict.shared = _shared_jobs(index, verdict.a, verdict.b, scratch.matches)
-        a, b, jobs = verdict.a, verdict.b, scratch.matches[: verdict.shared]
-        unshared = min(degree_of(index, a), degree_of(index, b)) - len(jobs) if self.method == CAREER else 0
-        if len(jobs) < self.least_shared and floor > 0:
-            verdict.ratio = 0.0
-            return
-        for job in jobs:
-            job.weight = 0.0
-        # Quick weights first. Exact ones, which are never higher, replace them while the floor is in reach.
-        gains = 0.0
-        for turn in range(2 * len(jobs)):
-            if turn >= len(jobs) and gains + unshared * math.log(1 - FOLLOWS) < floor:
-                break
-            weight = rounded(_weight(self, index, a, b, turn % len(jobs), turn >= len(jobs), scratch))
-            gains += weight - jobs[turn % len(jobs)].weight
-            jobs[turn % len(jobs)].weight = weight
-        ratio = gains + unshared * math.log(1 - FOLLOWS)
-        verdict.ratio = ratio if len(jobs) >= self.least_shared else min(ratio, 0.0)
+        verdict.shared, verdict.ratio = _shared_jobs(index, verdict.a, verdict.b, scratch.matches), 0.0
+        if verdict.shared >= self.least_shared:
+            verdict.ratio = _weigh(self, index, verdict, floor, scratch)
+        elif floor <= 0:
+            verdict.ratio = min(_weigh(self, index, verdict, floor, scratch), 0.0)
 
     def own_ratio(self, index: Index, entity: int, scratch: Scratch) -> float:
         return fit_to_a_copy(index, entity, scratch)
@@ -83,6 +70,22 @@ def _shared_jobs(index: Index, a: int, b: int, matches: Array) -> int:
 
 
 @step
+def _weigh(model: Careers, index: Index, verdict: Record, floor: float, scratch: Scratch) -> float:
+    """Weigh the shared jobs quickly and then, while the floor is in reach, exactly. Returns the ratio."""
+    a, b, jobs = verdict.a, verdict.b, scratch.matches[: verdict.shared]
+    unshared = min(degree_of(index, a), degree_of(index, b)) - len(jobs) if model.method == CAREER else 0
+    gains, losses = 0.0, unshared * math.log(1 - FOLLOWS)
+    for exactly in (False, True):
+        for i in range(len(jobs)):
+            if exactly and gains + losses < floor:
+                break
+            gains -= jobs[i].weight if exactly else 0.0
+            jobs[i].weight = rounded(_weight(model, index, a, b, i, exactly, scratch))
+            gains += jobs[i].weight
+    return gains + losses
+
+
+@step
 def _weight(model: Careers, index: Index, a: int, b: int, i: int, exactly: bool, scratch: Scratch) -> float:
     """What shared job `i` adds. If not `exactly`, a quick figure that is never lower."""
     job, before = scratch.matches[i], scratch.matches[max(i - 1, 0)]
@@ -94,9 +97,8 @@ def _weight(model: Careers, index: Index, a: int, b: int, i: int, exactly: bool,
         return _overlap(index, a, b, job, model.now) / (365.25 * DAY)
     if exactly:
         return _prob(model.method, index, job, before, i == 0, scratch)
-    return math.log(
-        size_of(index, before.affiliation) if i else index.totals[0].entities
-    )  # one made the move
+    at_least_one_of = size_of(index, before.affiliation) if i else index.totals[0].entities
+    return math.log(at_least_one_of)
 
 
 @step
@@ -172,14 +174,9 @@ class CareerFamily(Family):
             fewest, name = min(zip(degrees, names, strict=True))
             why = f"{fewest - len(items):,} of {name}'s {fewest:,} jobs are not shared"
             terms.append(Term("unshared", (fewest - len(items)) * math.log(1 - FOLLOWS), why))
-        if why := self.shortfall(verdict, items) or "":
-            terms.append(
-                Term(
-                    "too few",
-                    verdict["ratio"] - items["weight"].sum() - sum(term.adds for term in terms),
-                    why,
-                )
-            )
+        if why := self.shortfall(verdict, items):
+            rest = verdict["ratio"] - items["weight"].sum() - sum(term.adds for term in terms)
+            terms.append(Term("too few", rest, why))
         return terms
 
     def shortfall(self, verdict: Record, items: Array) -> str | None:

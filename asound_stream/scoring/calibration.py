@@ -30,6 +30,9 @@ QUANTILES = np.array([0.2, 0.6])  # low ones, which real ties do not move
 SMALLEST_SCALE = 0.01
 
 
+Norm = tuple[float, float]  # a location and a scale
+
+
 class Norms(NamedTuple):
     """The Gumbel location and scale for each degree; the last serves all higher degrees."""
 
@@ -77,7 +80,7 @@ def closeness_of(ratio: float, own_a: float, own_b: float) -> float:
 
 
 @step
-def norm_at(norms: Norms, degree: int) -> tuple[float, float]:
+def norm_at(norms: Norms, degree: int) -> Norm:
     degree = min(degree, len(norms.scales) - 1)
     return norms.locations[degree], norms.scales[degree]
 
@@ -98,7 +101,7 @@ def least_ratio(bar: float, entities: int) -> float:
 
 
 @step
-def least_share(bar: float, ours: tuple[float, float], theirs: tuple[float, float]) -> float:
+def least_share(bar: float, ours: Norm, theirs: Norm) -> float:
     """The share of `attainable` without which no pair has log odds of `bar`; -inf if any will do.
 
     It inverts `log_odds`, for two entities whose locations and scales are at least these.

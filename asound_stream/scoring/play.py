@@ -32,9 +32,8 @@ def play(
     done = repeats = found = 0
     while done < len(rows):
         row = rows[done]
-        if found + (0 if index.layout == MEASURED else size_of(index, row.affiliation)) + HEADROOM >= len(
-            findings.verdicts
-        ):
+        crowd = 0 if index.layout == MEASURED else size_of(index, row.affiliation)
+        if found + crowd + HEADROOM >= len(findings.verdicts):
             break
         done, changed = apply(index, rows, done)
         if not changed:

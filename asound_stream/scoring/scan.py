@@ -1,28 +1,17 @@
 """One entity's possible partners, found through its rarer stints (prefix filtering)."""
 
-from typing import NamedTuple
-
 from numba import uint32
-from numba.cpython.unsafe.numbers import leading_zeros
 
-from asound_stream.index.crowds import expect_head, expect_present, present
-from asound_stream.index.jit import Array, Record, step, wide
+from asound_stream.index.crowds import expect_present, present
+from asound_stream.index.jit import Array, step, wide
 from asound_stream.index.lists import items_of
-from asound_stream.index.stints import Index, degree_of, is_at, seek
+from asound_stream.index.stints import Index
+from asound_stream.scoring.credit import set_aside, weigh
 from asound_stream.scoring.model import Model, Probe
 from asound_stream.scoring.scratch import Scratch
-from asound_stream.scoring.tally import add, new_tally, total_of
+from asound_stream.scoring.tally import Tally, add, new_tally, total_of
 
-SPARSE = 16  # data is dense where the usual crowd is over one in this many entities
-LEAD = 20  # following a lead costs about as much as reading this many members of a crowd
 AHEAD = 3  # crowds that are prefetched
-
-
-class Share(NamedTuple):
-    """Some of an entity's stints."""
-
-    stints: int
-    heft: float
 
 
 @step
@@ -32,29 +21,19 @@ def prefix_scan(model: Model, index: Index, probe: Probe, scratch: Scratch) -> i
     A lead overstates, if anything, how many stints they share and those stints' heft, provided that no
     stint's `crowd` overstates.
     """
-    history = items_of(index.histories, probe.entity)
-    crowded, heaviest = _weigh(model, index, probe, scratch)
+    crowded, heaviest = weigh(model, index, probe, scratch)
     if model.quick_ceiling(index, crowded.stints, crowded.heft, probe.fewest) < probe.floor:
         return 0
-    credit = _set_aside(model, index, probe, scratch.read[: crowded.stints], heaviest, scratch)
+    credit = set_aside(model, index, probe, scratch.read[: crowded.stints], heaviest, scratch)
     read, hits = scratch.read[: crowded.stints - credit.stints], 1
     while hits < len(read) and (
         model.quick_ceiling(index, credit.stints + hits, credit.heft + hits * heaviest, probe.fewest)
         < probe.floor
     ):
-        hits += 1
+        hits += 1  # nobody who is met less often can reach the floor
 
-    tally, met, kept = new_tally(len(read), heaviest, hits, scratch), 0, 0
-    for each in read[:AHEAD]:
-        expect_present(index, history[each.position])
-    for i in range(len(read)):
-        if i + AHEAD < len(read):
-            expect_present(index, history[read[i + AHEAD].position])
-        stint = history[read[i].position]
-        met = add(
-            tally, present(index, stint, wide(stint.place), scratch.present), read[i].heft, met, scratch
-        )
-    for partner in scratch.partners[:met]:
+    tally, kept = new_tally(len(read), heaviest, hits, scratch), 0
+    for partner in scratch.partners[: _meet(index, probe.entity, read, tally, scratch)]:
         count, heft = total_of(tally, partner, scratch)
         count, heft = count + credit.stints, heft + credit.heft
         if model.quick_ceiling(index, count, heft, probe.fewest) >= probe.floor and partner != probe.entity:
@@ -65,89 +44,15 @@ def prefix_scan(model: Model, index: Index, probe: Probe, scratch: Scratch) -> i
 
 
 @step
-def holds_up(model: Model, index: Index, probe: Probe, lead: Record, floor: float, scratch: Scratch) -> bool:
-    """Take back from the last scan's lead the credit that it does not deserve, until it misses the floor."""
-    history = items_of(index.histories, probe.entity)
-    for each in scratch.unread:
-        if each.position < 0:
-            break
-        stint = history[each.position]
-        position = seek(index, lead.partner, stint.affiliation, stint.start)
-        if not is_at(index, lead.partner, position, stint.affiliation, stint.last):
-            lead.shared, lead.heft = lead.shared - 1, lead.heft - each.heft
-            if model.quick_ceiling(index, wide(lead.shared), lead.heft, probe.fewest) < floor:
-                return False
-    return True
-
-
-@step
-def _weigh(model: Model, index: Index, probe: Probe, scratch: Scratch) -> tuple[Share, float]:
-    """List in `scratch.read` the stints that somebody shares. Returns their sum, and the greatest heft."""
-    history = items_of(index.histories, probe.entity)
-    count, heft, heaviest = 0, 0.0, 0.0
-    for position in range(len(history)):
-        if history[position].crowd > 1 and history[position].first_sequence <= probe.until:
-            expect_head(index, history[position].affiliation)
-            each = scratch.read[count]
-            each.position, each.heft = position, model.stint_heft(index, probe.degree, history[position])
-            count, heft, heaviest = count + 1, heft + each.heft, max(heaviest, each.heft)
-    return Share(count, heft), heaviest
-
-
-@step
-def _set_aside(
-    model: Model, index: Index, probe: Probe, crowded: Array, heaviest: float, scratch: Scratch
-) -> Share:
-    """Move the most crowded stints to `scratch.unread`. Everyone met elsewhere is credited with them."""
-    history, company, top = items_of(index.histories, probe.entity), 0, 0
-    for each in crowded:
-        stint = history[each.position]
-        octave = scratch.octaves[_octave(stint)]
-        octave.stints, octave.heft = octave.stints + 1, octave.heft + each.heft
-        octave.company, company, top = (
-            octave.company + stint.crowd,
-            company + stint.crowd,
-            max(top, _octave(stint)),
-        )
-    least_unread, credit = _credit(model, index, probe, scratch.octaves[: top + 1], company, heaviest)
-    read = unread = 0
-    for each in crowded:
-        bits = _octave(history[each.position])
-        scratch.octaves[bits].stints, scratch.octaves[bits].heft, scratch.octaves[bits].company = 0, 0.0, 0
-        scratch.unread[unread], crowded[read] = each, each
-        read, unread = read + (bits < least_unread), unread + (bits >= least_unread)
-    scratch.unread[unread].position = -1
-    return credit
-
-
-@step
-def _credit(
-    model: Model, index: Index, probe: Probe, octaves: Array, company: int, heaviest: float
-) -> tuple[int, Share]:
-    """The first octave to leave unread, which is safe while the credit alone falls short of the floor.
-
-    If one more stint would reach the floor, everyone who is met is a lead, so it must save much reading.
-    In dense data
-    chance alone uses up the room that mismatches give.
-    """
-    is_sparse = company * SPARSE < degree_of(index, probe.entity) * index.totals[0].entities
-    credit, fewest = Share(0, 0.0), probe.fewest if is_sparse else wide(0)
-    for bits in range(len(octaves) - 1, 0, -1):
-        octave = octaves[bits]
-        if octave.stints:
-            more, company = (
-                Share(credit.stints + octave.stints, credit.heft + octave.heft),
-                company - octave.company,
-            )
-            if model.quick_ceiling(index, more.stints, more.heft, probe.fewest) >= probe.floor or (
-                octave.company < LEAD * company
-                and model.quick_ceiling(index, more.stints + 1, more.heft + heaviest, fewest) >= probe.floor
-            ):
-                return bits + 1, credit
-            credit = more
-    return 0, credit
-
-
-@step
-def _octave(stint: Record) -> int:
-    return 64 - leading_zeros(wide(stint.crowd))
+def _meet(index: Index, entity: int, read: Array, tally: Tally, scratch: Scratch) -> int:
+    """Tally the crowds of these stints. Returns how many entities that lists in `scratch.partners`."""
+    history, listed = items_of(index.histories, entity), 0
+    for each in read[:AHEAD]:
+        expect_present(index, history[each.position])
+    for i in range(len(read)):
+        if i + AHEAD < len(read):
+            expect_present(index, history[read[i + AHEAD].position])
+        stint = history[read[i].position]
+        crowd = present(index, stint, wide(stint.place), scratch.present)
+        listed = add(tally, crowd, read[i].heft, listed, scratch)
+    return listed

@@ -7,11 +7,11 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.machine import prefetch
-from asound_stream.scoring.calibration import Norms, attainable, least_ratio, least_share, norm_at
+from asound_stream.scoring.calibration import Norm, Norms, attainable, least_ratio, least_share, norm_at
+from asound_stream.scoring.credit import holds_up
 from asound_stream.scoring.firing import Eligible, is_eligible
 from asound_stream.scoring.model import Model, Probe
 from asound_stream.scoring.outlook import Outlook
-from asound_stream.scoring.scan import holds_up
 from asound_stream.scoring.scratch import Scratch
 
 
@@ -21,7 +21,7 @@ class Goal(NamedTuple):
     floor: float
     bar: float
     norms: Norms
-    least_from: Norms
+    least_from: Norms  # with `least_until`, it bounds the norms over a range of degrees
     least_until: Norms
 
     @classmethod
@@ -30,14 +30,9 @@ class Goal(NamedTuple):
 
 
 def candidates(
-    model: Model,
-    outlook: Outlook,
-    eligible: Eligible,
-    stages: Array,
-    goal: Goal,
-    enough: int,
+    model: Model, outlook: Outlook, eligible: Eligible, stages: Array, goal: Goal, enough: int,
     scratch: Scratch,
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array]:  # fmt: skip
     """Pairs that may reach the goal during the outlook, each found from its less active entity.
 
     Stops once it has `enough`, and returns also the stages that it did not come to.
@@ -68,6 +63,7 @@ def _candidates(
         stage = stages[done]
         a, fewest = stage.entity, wide(stage.low)
         norm = _least_norm(goal, fewest, wide(stage.high))
+        # The partner is the more active, so what holds for all who are at least as active holds for it.
         floor = _floor(goal, stage.own, norm, outlook.least_owns[fewest], norm_at(goal.least_from, fewest))
         probe = Probe(a, fewest, fewest, floor, stage.until)
         leads = scratch.leads[: model.scan_partners(outlook.after, probe, scratch)]
@@ -88,15 +84,9 @@ def _candidates(
 
 @step
 def _may_reach(
-    model: Model,
-    outlook: Outlook,
-    goal: Goal,
-    probe: Probe,
-    lead: Record,
-    own: float,
-    norm: tuple[float, float],
+    model: Model, outlook: Outlook, goal: Goal, probe: Probe, lead: Record, own: float, norm: Norm,
     scratch: Scratch,
-) -> bool:
+) -> bool:  # fmt: skip
     theirs = outlook.profiles[lead.partner]
     degree = max(wide(theirs.low), probe.fewest)
     their_own = max(theirs.own, outlook.least_owns[degree])
@@ -109,15 +99,13 @@ def _may_reach(
 
 
 @step
-def _floor(
-    goal: Goal, own_a: float, norm_a: tuple[float, float], own_b: float, norm_b: tuple[float, float]
-) -> float:
+def _floor(goal: Goal, own_a: float, norm_a: Norm, own_b: float, norm_b: Norm) -> float:
     """Safe because log odds rise with the ratio, and fall as an own ratio, location or scale rises."""
     return max(goal.floor, least_share(goal.bar, norm_a, norm_b) * attainable(own_a, own_b))
 
 
 @step
-def _least_norm(goal: Goal, low: int, high: int) -> tuple[float, float]:
+def _least_norm(goal: Goal, low: int, high: int) -> Norm:
     """At most the location and the scale of each degree from `low` to `high`."""
     if low == high:
         return norm_at(goal.norms, low)
