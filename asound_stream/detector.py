@@ -14,9 +14,8 @@ from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events import Kind, from_frame, rows_of, screen, table_of
 from asound_stream.explanation import Explanation
 from asound_stream.index.editing import erase
-from asound_stream.index.intake import rows_from, sighting, times_of
+from asound_stream.index.intake import last_time, rows_from, sighting
 from asound_stream.index.jit import Array
-from asound_stream.index.names import from_arrow
 from asound_stream.index.population import Population
 from asound_stream.index.pruning import clock, unwanted
 from asound_stream.index.stints import NO_TIME, SIGHTED
@@ -88,9 +87,8 @@ class Detector:
         if not (rows and rows[0][0] == Kind.AFFILIATION and self._takes_every_sighting):
             return self.learn_events(table_of(rows))
         _, entity, affiliation, time = rows[0]
-        progress.time = progress.time if time is None else time
         row = sighting(self._population, entity, affiliation, time, progress.sequence + 1)
-        return sorted(self._play(row, 1, closing=False), key=alert_order)
+        return sorted(self._play(row, 1, time, closing=False), key=alert_order)
 
     def learn_many(self, frame: Any) -> list[Alert]:
         """Learn from a pandas, Polars or Arrow table, or a list of events. One bad row stops them all."""
@@ -227,34 +225,33 @@ class Detector:
             self.progress.scorer = screening.scorer
             self._load((), ())
         alerts: list[Alert] = []
-        for batch in events.combine_chunks().to_batches():
-            kinds, done = from_arrow(batch["kind"], np.uint8), 0
-            for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(batch)]:
-                while done < command:
-                    count = min(command - done, self.until_checkpoint)
-                    is_last = done + count == command and (closing or command < len(batch))
-                    is_due = count == self.until_checkpoint
-                    alerts += self._learn_stints(batch.slice(done, count), closing=is_last or is_due)
-                    done += count
-                if command < len(batch):
-                    self.progress.applied += 1
-                    if kinds[command] == Kind.FORGET:
-                        alerts += self._forget(batch["entity"][command].as_py())
-                    else:
-                        alerts += self.checkpoint()
-                    done += 1
+        kinds, done = np.frombuffer(screening.kinds, np.uint8), 0
+        for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(events)]:
+            while done < command:
+                count = min(command - done, self.until_checkpoint)
+                is_last = done + count == command and (closing or command < len(events))
+                is_due = count == self.until_checkpoint
+                alerts += self._learn_stints(events.slice(done, count), closing=is_last or is_due)
+                done += count
+            if command < len(events):
+                self.progress.applied += 1
+                if kinds[command] == Kind.FORGET:
+                    alerts += self._forget(events["entity"][command].as_py())
+                else:
+                    alerts += self.checkpoint()
+                done += 1
         return alerts
 
-    def _learn_stints(self, events: pa.RecordBatch, closing: bool) -> list[Alert]:
-        progress, times = self.progress, times_of(events["time"])
-        progress.time = int(next(iter(times[times != NO_TIME][-1:]), progress.time))
+    def _learn_stints(self, events: pa.Table, closing: bool) -> list[Alert]:
+        progress = self.progress
         rows, ignored = rows_from(self._population, events, progress.sequence + 1, self.settings)
         progress.ignored += ignored
-        return self._play(rows, len(events), closing)
+        return self._play(rows, len(events), last_time(events), closing)
 
-    def _play(self, rows: Array, count: int, closing: bool) -> list[Alert]:
-        """The rows of `count` events, and then the checkpoint if it is due."""
+    def _play(self, rows: Array, count: int, time: int | None, closing: bool) -> list[Alert]:
+        """The rows of `count` events, up to `time`, and then the checkpoint if it is due."""
         progress = self.progress
+        progress.time = progress.time if time is None else time
         fired, repeats = self._monitor.play(rows, closing and self.settings.retention is None)
         progress.sequence += count
         progress.applied += count - repeats

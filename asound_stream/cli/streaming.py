@@ -57,16 +57,15 @@ class Run:
                     # A file can wait for the batch size that is quickest; a pipe cannot.
                     while len(waiting) >= (1 if live else detector.until_checkpoint):
                         size = detector.until_checkpoint
-                        due, waiting = waiting[:size].combine_chunks(), waiting[size:]
-                        yield detector.learn_events(due)
-                        del due
+                        yield detector.learn_events(waiting[:size])
+                        waiting = waiting[size:]
                     if batch.settings:
                         yield detector.learn_events(waiting) + self._retune(batch.settings)
                         waiting = waiting.slice(0, 0)
             except BadInput:
                 yield detector.learn_events(waiting)
                 raise
-            waiting, is_detector = waiting.combine_chunks(), isinstance(detector, Detector)
+            is_detector = isinstance(detector, Detector)
             yield (
                 detector.finish(waiting)
                 if is_detector

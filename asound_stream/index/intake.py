@@ -5,8 +5,9 @@ import pyarrow as pa
 
 from asound_stream.events.schema import Kind
 from asound_stream.index.jit import Array
+from asound_stream.index.memory import zeros
 from asound_stream.index.names import from_arrow, to_arrow
-from asound_stream.index.population import Population
+from asound_stream.index.population import CHUNK_ROWS, Population
 from asound_stream.index.pruning import ignored
 from asound_stream.index.stints import DATED, MEASURED, NO_TIME, OPEN, ROW, SIGHTED
 from asound_stream.settings import Settings
@@ -16,10 +17,25 @@ SCORED_KINDS = {SIGHTED: [Kind.AFFILIATION, Kind.LINK], DATED: [Kind.STINT], MEA
 IS_SCORED = {layout: np.isin(np.arange(256), kinds) for layout, kinds in SCORED_KINDS.items()}
 
 
-def rows_from(
+def rows_from(population: Population, events: pa.Table, first: int, settings: Settings) -> tuple[Array, int]:
+    """Rows for events that are numbered from `first`, and how many of the events are on an ignore list."""
+    parts, left_out = [], 0
+    for start in range(0, len(events), CHUNK_ROWS):  # a copy of them all would cost memory
+        [chunk] = events.slice(start, CHUNK_ROWS).combine_chunks().to_batches()
+        rows, count = _chunk_rows(population, chunk, first + start, settings)
+        parts.append(rows.view(np.uint8))  # NumPy would join records field by field
+        left_out += count
+    return np.concatenate(parts, out=zeros(sum(map(len, parts)), np.uint8)).view(ROW), left_out
+
+
+def last_time(events: pa.Table) -> int | None:
+    times = events["time"].drop_null()
+    return times[-1].as_py() if len(times) else None
+
+
+def _chunk_rows(
     population: Population, events: pa.RecordBatch, first: int, settings: Settings
 ) -> tuple[Array, int]:
-    """Rows for events that are numbered from `first`, and how many of the events are on an ignore list."""
     layout, sequences, left_out = population.index.layout, np.arange(first, first + len(events)), 0
     events, sequences = _only(IS_SCORED[layout][from_arrow(events["kind"], np.uint8)], events, sequences)
     scorable = len(events)

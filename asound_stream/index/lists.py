@@ -6,7 +6,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step, view
 from asound_stream.index.machine import move
-from asound_stream.index.memory import grown, zeros
+from asound_stream.index.memory import grown, release, zeros
 
 HEAD = np.dtype([("first", "i8"), ("length", "i4"), ("room", "i4")])
 
@@ -22,7 +22,7 @@ class Lists(NamedTuple):
         return cls(np.zeros(0, HEAD), np.empty(0, item), np.zeros(1, np.int64), np.zeros(0, np.int32))
 
     def with_room(self, owners: Array, owner_count: int) -> "Lists":
-        """These lists, with room for one more item for each time an owner is named."""
+        """These lists, with room for one more item for each time an owner is named. Drop the old."""
         lists = self
         if owner_count > len(self.heads):
             lists = self._replace(
@@ -32,7 +32,12 @@ class Lists(NamedTuple):
             return lists
         size = int(lists.heads["length"].sum()) + len(owners)
         packed = lists._replace(pool=zeros(2 * size + 256, self.pool.dtype), used=np.zeros(1, np.int64))
-        _repack(lists.pool, packed)
+        # In runs, so that the old pool shrinks as the new one fills.
+        run = max(len(lists.heads) // 8, 10_000)
+        for first in range(0, len(lists.heads), run):
+            _repack(lists.pool, packed, first, min(first + run, len(lists.heads)))
+            unmoved = lists.heads[first + run :]
+            release(lists.pool, int(unmoved["first"].min(initial=lists.used[0], where=unmoved["length"] > 0)))
         return packed
 
     def flattened(self, owners: Array | None = None) -> tuple[Array, Array]:
@@ -97,8 +102,8 @@ def _relocate(lists: Lists, owners: Array) -> bool:
 
 
 @kernel
-def _repack(old_pool: Array, lists: Lists) -> None:
-    for owner in range(len(lists.heads)):
+def _repack(old_pool: Array, lists: Lists, first: int, end: int) -> None:
+    for owner in range(first, end):
         head = lists.heads[owner]
         needed = head.length + lists.incoming[owner]
         _place(head, old_pool, lists, needed + needed // 16)

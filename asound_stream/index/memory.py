@@ -23,6 +23,12 @@ def zeros(size: int, dtype: np.dtype | type) -> Array:
     return np.frombuffer(pages, dtype)
 
 
+def release(array: Array, count: int) -> None:
+    """Give back the memory of the first `count` elements of `zeros`, which must not be read again."""
+    if sys.platform == "linux" and isinstance(array.base, memoryview):
+        array.base.obj.madvise(mmap.MADV_DONTNEED, 0, count * array.itemsize // LARGE * LARGE)
+
+
 def copied(array: Array, size: int) -> Array:
     """A copy, padded with zeros to `size`."""
     copy = zeros(size, array.dtype)

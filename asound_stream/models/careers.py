@@ -174,9 +174,9 @@ class CareerFamily(Family):
             fewest, name = min(zip(degrees, names, strict=True))
             why = f"{fewest - len(items):,} of {name}'s {fewest:,} jobs are not shared"
             terms.append(Term("unshared", (fewest - len(items)) * math.log(1 - FOLLOWS), why))
-        if why := self.shortfall(verdict, items):
+        if shortfall := self.shortfall(verdict, items):
             rest = verdict["ratio"] - items["weight"].sum() - sum(term.adds for term in terms)
-            terms.append(Term("too few", rest, why))
+            terms.append(Term("too few", rest, shortfall))
         return terms
 
     def shortfall(self, verdict: Record, items: Array) -> str | None:
