@@ -2,7 +2,6 @@
 
 import asyncio
 import ctypes
-import gc
 import logging
 import signal
 import sys
@@ -39,8 +38,6 @@ def share_one_heap() -> None:
 
 
 def tune_interpreter() -> None:
-    # A fetch is thousands of short-lived objects, which would set off searches of the whole heap for cycles.
-    gc.set_threshold(200_000)
     # Back from a kernel or from Arrow, a thread waits this long for one that is decoding messages.
     sys.setswitchinterval(0.0005)
 

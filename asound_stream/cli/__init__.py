@@ -1,5 +1,8 @@
 """The `asound` command. Commands import what they need as they run, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import click
 
 from asound_stream.cli import (
@@ -32,6 +35,9 @@ class Commands(click.Group):
 @click.version_option(package_name="asound-stream")
 def main() -> None:
     """Find entities that are more alike than chance explains, as their events stream in."""
+    # Numba and fetches make a great many objects, which are slow to search for cycles, at exit too.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 for command in (

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from asound_stream.events.schema import Kind
 from asound_stream.index.jit import Array
-from asound_stream.index.memory import zeros
+from asound_stream.index.memory import grown, zeros
 from asound_stream.index.names import from_arrow, to_arrow
 from asound_stream.index.population import CHUNK_ROWS, Population
 from asound_stream.index.pruning import ignored
@@ -19,13 +19,14 @@ IS_SCORED = {layout: np.isin(np.arange(256), kinds) for layout, kinds in SCORED_
 
 def rows_from(population: Population, events: pa.Table, first: int, settings: Settings) -> tuple[Array, int]:
     """Rows for events that are numbered from `first`, and how many of the events are on an ignore list."""
-    parts, left_out = [], 0
+    rows, size, left_out = zeros(len(events) * ROW.itemsize, np.uint8), 0, 0
     for start in range(0, len(events), CHUNK_ROWS):  # a copy of them all would cost memory
         [chunk] = events.slice(start, CHUNK_ROWS).combine_chunks().to_batches()
-        rows, count = _chunk_rows(population, chunk, first + start, settings)
-        parts.append(rows.view(np.uint8))  # NumPy would join records field by field
-        left_out += count
-    return np.concatenate(parts, out=zeros(sum(map(len, parts)), np.uint8)).view(ROW), left_out
+        more, count = _chunk_rows(population, chunk, first + start, settings)
+        rows = grown(rows, size + more.nbytes)
+        rows[size : size + more.nbytes] = more.view(np.uint8)  # NumPy would copy records field by field
+        size, left_out = size + more.nbytes, left_out + count
+    return rows[:size].view(ROW), left_out
 
 
 def last_time(events: pa.Table) -> int | None:

@@ -11,13 +11,13 @@ from asound_stream.index.jit import Array
 LARGE = 1 << 20
 
 
-def zeros(size: int, dtype: np.dtype | type) -> Array:
-    """The part that is never written takes no memory."""
+def zeros(size: int, dtype: np.dtype | type, *, sparse: bool = False) -> Array:
+    """The part that is never written takes no memory. If that is nearly all of it, say `sparse`."""
     length = int(size) * np.dtype(dtype).itemsize
     if length < LARGE:
         return np.zeros(size, dtype)
     pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
-    if sys.platform == "linux":
+    if sys.platform == "linux" and not sparse:
         with contextlib.suppress(OSError):  # a kernel without huge pages
             pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype)

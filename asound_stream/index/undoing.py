@@ -20,7 +20,9 @@ class Trail(NamedTuple):
 
     @classmethod
     def blank(cls, index: Index, rows: Array) -> "Trail":
-        return cls(zeros(index.stint_count + len(rows) + 1, STINT), np.full(len(rows), REPEAT, np.int32))
+        return cls(
+            zeros(index.stint_count + len(rows) + 1, STINT, sparse=True), np.full(len(rows), REPEAT, np.int32)
+        )
 
 
 @kernel

@@ -47,18 +47,18 @@ class Scratch(NamedTuple):
     @classmethod
     def _sized(cls, stints: int, entities: int) -> "Scratch":
         return cls(
-            matches=zeros(stints, MATCH),
-            present=zeros(stints, np.int32),
-            partners=zeros(entities, np.int32),
-            leads=zeros(entities, LEAD),
+            matches=zeros(stints, MATCH, sparse=True),
+            present=zeros(stints, np.int32, sparse=True),
+            partners=zeros(entities, np.int32, sparse=True),
+            leads=zeros(entities, LEAD, sparse=True),
             tallies=zeros(entities, np.int64),
             blank=np.zeros(1, np.int64),
             octaves=zeros(33, OCTAVE),
-            read=zeros(stints, CROWDED),
-            unread=zeros(stints, CROWDED),
-            listed=zeros(stints, np.int32),
+            read=zeros(stints, CROWDED, sparse=True),
+            unread=zeros(stints, CROWDED, sparse=True),
+            listed=zeros(stints, np.int32, sparse=True),
             marks=zeros(entities, np.bool_),
-            values=zeros(stints, np.float64),
+            values=zeros(stints, np.float64, sparse=True),
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.machine import prefetch
+from asound_stream.index.memory import zeros
 from asound_stream.scoring.calibration import Norm, Norms, attainable, least_ratio, least_share, norm_at
 from asound_stream.scoring.credit import holds_up
 from asound_stream.scoring.firing import Eligible, is_eligible
@@ -37,7 +38,7 @@ def candidates(
 
     Stops once it has `enough`, and returns also the stages that it did not come to.
     """
-    pairs = np.empty((enough + len(outlook.profiles), 2), np.int32)
+    pairs = zeros(2 * (enough + len(outlook.profiles)), np.int32, sparse=True).reshape(-1, 2)
     done, count = _candidates(model, outlook, eligible, stages, goal, enough, pairs, scratch)
     return pairs[:count].copy(), stages[done:]
 

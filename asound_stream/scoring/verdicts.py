@@ -29,7 +29,7 @@ class Findings(NamedTuple):
 
     @classmethod
     def blank(cls, size: int, items: int = STRONGEST) -> "Findings":
-        return cls(zeros(size, VERDICT), zeros(size * items, ITEM).reshape(size, items))
+        return cls(zeros(size, VERDICT), zeros(size * items, ITEM, sparse=True).reshape(size, items))
 
     def first(self, count: int) -> "Findings":
         return Findings(self.verdicts[:count].copy(), self.items[:count].copy())
