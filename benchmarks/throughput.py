@@ -204,6 +204,11 @@ def latency(servers, stints, seconds):
     label = f"At {RATE:,} events a second with {held:,} stints"
     row(f"{label}, between checkpoints", described(waited[steady], weights[steady]))
     row(f"{label}, over a cycle of {cycle / RATE:.0f} s with its checkpoint", described(waited, weights))
+    unswept = sequences != checkpoint
+    row(
+        "The same without the alerts that the checkpoint itself raised",
+        described(waited[unswept], weights[unswept]),
+    )
     backlog = sequences[late & ~steady].max(initial=checkpoint) - checkpoint
     swept = (sequences == checkpoint).sum()
     row(

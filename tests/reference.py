@@ -137,6 +137,7 @@ class Reference:
         ratio, fit = self.ratio(a, b), self.calibration
         x, degrees = self.closeness(a, b, ratio), [self.degree(a), self.degree(b)]
         z = (x - np.interp(degrees, fit.degrees, fit.locations)) / np.interp(degrees, fit.degrees, fit.scales)
+        price = 1 + max(math.log(len(self.histories) / 5_000), 0)
         return math.log(0.02) + min(
-            ratio - math.log(len(self.histories)), max((z[0] + z[1]) / 2 - 1, 8.6 * x)
+            ratio - math.log(len(self.histories)), max((z[0] + z[1]) / 2 - price, 8.6 * x)
         )

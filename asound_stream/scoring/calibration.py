@@ -17,6 +17,7 @@ from asound_stream.index.jit import Array, kernel, step
 PRIOR = math.log(0.02)  # the share of entities expected to have a tie
 OWN_ALLOWANCE = 20.0  # keeps entities with little evidence from looking close
 REPEATED_LOOKS = 1.0  # the price of testing a pair again at each event
+LARGE = 5_000  # entities; beyond it each must be more surprising, or false alerts would grow with them
 NEAR_COPY = 8.6  # log odds for each unit of closeness, which no population can excuse
 RESOLVE_MARGIN = math.log(19)  # an alert that fires at 0.95 resolves below 0.5, so it does not flap
 
@@ -86,12 +87,19 @@ def norm_at(norms: Norms, degree: int) -> Norm:
 
 
 @step
+def price_of_looking(entities: int) -> float:
+    return REPEATED_LOOKS + math.log(max(entities / LARGE, 1.0))
+
+
+@step
 def log_odds(ratio: float, closeness: float, surprise: float, entities: int) -> float:
     """The lesser of the model's own verdict and the population's.
 
     `surprise` is the closeness in Gumbel scales above the usual best match, averaged over the two entities.
     """
-    return PRIOR + min(ratio - math.log(entities), max(surprise - REPEATED_LOOKS, NEAR_COPY * closeness))
+    return PRIOR + min(
+        ratio - math.log(entities), max(surprise - price_of_looking(entities), NEAR_COPY * closeness)
+    )
 
 
 @step
@@ -101,13 +109,13 @@ def least_ratio(bar: float, entities: int) -> float:
 
 
 @step
-def least_share(bar: float, ours: Norm, theirs: Norm) -> float:
+def least_share(bar: float, price: float, ours: Norm, theirs: Norm) -> float:
     """The share of `attainable` without which no pair has log odds of `bar`; -inf if any will do.
 
-    It inverts `log_odds`, for two entities whose locations and scales are at least these.
+    It inverts `log_odds`, where the `price_of_looking`, the locations and the scales are at least these.
     """
     needed = bar - PRIOR
-    scales = 2 * (needed + REPEATED_LOOKS)
+    scales = 2 * (needed + price)
     jointly = (scales + ours[0] / ours[1] + theirs[0] / theirs[1]) / (1 / ours[1] + 1 / theirs[1])
     alone = min(ours[0] + scales * ours[1], theirs[0] + scales * theirs[1])
     closeness = min(needed / NEAR_COPY, jointly, alone) - 1e-9

@@ -8,7 +8,15 @@ import numpy as np
 from asound_stream.index.jit import Array, Record, kernel, step, wide
 from asound_stream.index.machine import prefetch
 from asound_stream.index.memory import zeros
-from asound_stream.scoring.calibration import Norm, Norms, attainable, least_ratio, least_share, norm_at
+from asound_stream.scoring.calibration import (
+    Norm,
+    Norms,
+    attainable,
+    least_ratio,
+    least_share,
+    norm_at,
+    price_of_looking,
+)
 from asound_stream.scoring.credit import holds_up
 from asound_stream.scoring.firing import Eligible, is_eligible
 from asound_stream.scoring.model import Model, Probe
@@ -21,13 +29,21 @@ class Goal(NamedTuple):
 
     floor: float
     bar: float
+    price: float
     norms: Norms
     least_from: Norms  # with `least_until`, it bounds the norms over a range of degrees
     least_until: Norms
 
     @classmethod
     def of(cls, bar: float, norms: Norms, entities: int) -> "Goal":
-        return cls(least_ratio(bar, entities), bar, norms, norms.least_from(), norms.least_until())
+        return cls(
+            least_ratio(bar, entities),
+            bar,
+            price_of_looking(entities),
+            norms,
+            norms.least_from(),
+            norms.least_until(),
+        )
 
 
 def candidates(
@@ -102,7 +118,7 @@ def _may_reach(
 @step
 def _floor(goal: Goal, own_a: float, norm_a: Norm, own_b: float, norm_b: Norm) -> float:
     """Safe because log odds rise with the ratio, and fall as an own ratio, location or scale rises."""
-    return max(goal.floor, least_share(goal.bar, norm_a, norm_b) * attainable(own_a, own_b))
+    return max(goal.floor, least_share(goal.bar, goal.price, norm_a, norm_b) * attainable(own_a, own_b))
 
 
 @step

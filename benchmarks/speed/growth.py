@@ -32,6 +32,8 @@ def hard_shapes(folder, size):
         shapes.one_entity: f"One entity with {size:,} stints",
         shapes.one_ring: f"A ring of {members:,} ({members * (members - 1) // 2:,} pairs)",
         shapes.by_entity: "Sorted by entity",
+        shapes.late_crowd: "A crowd in no order",
+        shapes.exam: "An exam",
     }
     header("Shape", "Events", "Window", *COLUMNS, *QUALITY)
     for shape, label in labels.items():

@@ -11,6 +11,7 @@ from asound_stream.worlds.world import events_of, named
 
 BACKGROUND = 5  # a shape of size n lies among n / 5 social events
 RING_POSTS = 20
+QUESTIONS = 150
 
 
 def one_affiliation(size, seed):
@@ -47,6 +48,20 @@ def by_entity(size, seed):
     """A social log as a database would export it, so that time keeps jumping back."""
     events, rings = worlds.social(size, seed)
     return events.sort_by("entity"), rings
+
+
+def late_crowd(size, seed):
+    """`size / 5` accounts share one post within a day, and their events come in no order."""
+    count = size // 5
+    times = START + np.random.default_rng(seed).integers(0, DAY, count)
+    return shares(named("account-", np.arange(count)), named("viral-", np.zeros(count, int)), times), []
+
+
+def exam(size, seed):
+    """`size / 1,000` pupils, one after another, each give one of four answers to the same questions."""
+    pupil, question = np.indices((size // 1_000, QUESTIONS)).reshape(2, -1)
+    answers = np.random.default_rng(seed).choice(4, len(pupil), p=[0.7, 0.15, 0.1, 0.05])
+    return shares(named("pupil-", pupil), named("answer-", 4 * question + answers), START + question), []
 
 
 def shares(entities, posts, seconds):

@@ -11,7 +11,7 @@ from asound_stream import Detector
 from asound_stream.index.stints import SIGHTED, Index
 from asound_stream.models.lockstep import CHOICE_OF_RATE, COPY_RATES, Lockstep, gain
 from asound_stream.scoring import tally
-from asound_stream.scoring.calibration import closeness_of, least_share, log_odds
+from asound_stream.scoring.calibration import closeness_of, least_share, log_odds, price_of_looking
 from asound_stream.scoring.model import ROUNDING, Probe
 from asound_stream.scoring.scratch import LEAD, Scratch
 from tests.logs import small_log
@@ -22,15 +22,15 @@ norms = st.tuples(st.floats(-0.01, 0.6), st.floats(0.01, 0.2))
 
 
 @seeded
-@given(st.floats(-6, 12), norms, norms, st.floats(0, 0.99), st.floats(0, 0.3))
-def test_no_pair_under_the_least_share_reaches_the_bar(bar, ours, theirs, part, higher):
-    share = part * least_share(bar, ours, theirs)
+@given(st.floats(-6, 12), norms, norms, st.floats(0, 0.99), st.floats(0, 0.3), st.integers(1, 10**7))
+def test_no_pair_under_the_least_share_reaches_the_bar(bar, ours, theirs, part, higher, entities):
+    share = part * least_share(bar, price_of_looking(entities), ours, theirs)
     if share > 0:
         closeness = closeness_of(20 * share, 0, 0)
         surprise = sum(
             (closeness - location - higher) / (scale + higher) for location, scale in (ours, theirs)
         )
-        assert log_odds(math.inf, closeness, surprise / 2, 1) < bar
+        assert log_odds(math.inf, closeness, surprise / 2, entities) < bar
 
 
 @seeded

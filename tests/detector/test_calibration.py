@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import gumbel_r
 
-from asound_stream.scoring.calibration import SAMPLE_SIZE, Calibration, calibrate, choose_sample
+from asound_stream.scoring.calibration import SAMPLE_SIZE, Calibration, calibrate, choose_sample, log_odds
 
 
 def location_at(degrees):
@@ -46,3 +46,11 @@ def test_a_large_populations_sample_keeps_the_busiest_and_ignores_numbering():
     assert 0.9 * SAMPLE_SIZE < len(sample) <= SAMPLE_SIZE
     assert set(np.argsort(degrees)[-12:]) <= set(sample)
     assert order[choose_sample(degrees[order], digests[order])].tolist() == sample.tolist()
+
+
+def test_past_five_thousand_entities_a_surprise_counts_for_less_and_a_near_copy_does_not():
+    surprising, near_copy = (
+        [log_odds(100, x, z, n) for n in (500, 5_000, 50_000)] for x, z in ((0.2, 9), (1, 2))
+    )
+    assert surprising == pytest.approx(np.log(0.02) + np.array([8, 8, 8 - np.log(10)]))
+    assert near_copy == pytest.approx([np.log(0.02) + 8.6] * 3)
