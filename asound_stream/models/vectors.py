@@ -16,7 +16,7 @@ from asound_stream.index.matching import match_stints
 from asound_stream.index.stints import FOR_EVER, Index
 from asound_stream.models.measures import MEASURES, normalise, weigh
 from asound_stream.scoring.family import Family, Term
-from asound_stream.scoring.model import Model, Probe
+from asound_stream.scoring.model import ANYONE, Model, Probe
 from asound_stream.scoring.scan import prefix_scan
 from asound_stream.scoring.scratch import Scratch
 
@@ -59,8 +59,10 @@ class Vectors(NamedTuple):
         return math.inf
 
     def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
-        """With no window the heft is exactly the correction for what they share."""
-        return score(self, probe.entity, lead.partner, lead.heft)[0] if index.window == FOR_EVER else math.inf
+        """With no window the heft is the correction for what they share."""
+        if index.window != FOR_EVER or lead.partner == ANYONE:
+            return math.inf
+        return score(self, probe.entity, lead.partner, lead.heft)[0]
 
 
 @step

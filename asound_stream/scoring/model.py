@@ -14,6 +14,7 @@ from asound_stream.scoring.scratch import Scratch
 GRAIN = 2.0**26
 ROUNDING = 1 / GRAIN  # more than `rounded` can add
 ANY = -1e300  # below every ratio, and above a model's -inf for a pair that it does not rank
+ANYONE = -1  # as a partner
 LAST = 2**62  # after every sequence number
 
 
@@ -55,7 +56,7 @@ class Model(Protocol):
         """A bound on the ratio with any partner, if both degrees are at least `fewest`."""
 
     def pair_ceiling(self, index: Index, probe: Probe, lead: Record, degree: int) -> float:
-        """A closer bound on the ratio with one partner, whose degree is at least `degree`."""
+        """A closer bound on the ratio with one partner, or with ANYONE, whose degree is at least `degree`."""
 
 
 def _expose(name: str) -> None:

@@ -17,6 +17,7 @@ from asound_stream.scoring.verdicts import VERDICT, Judge
 
 SHARES = 2  # fixed, because which of many equal pairs are found depends on it
 FIRST_RUN = 1_024  # entities
+PAIRS_AT_ONCE = 65_536
 MOST_PAIRS = 50_000_000
 CLEARLY_BETTER = 1e-5  # wider than the bounds' slack, so that a crowd of equal pairs is not walked through
 
@@ -34,9 +35,10 @@ def top_pairs(judge: Judge, by: str, top: int, least_shared: int) -> Array:
             run = stages[done : 2 * done + FIRST_RUN]
             pairs, left = candidates(judge.model, outlook, Eligible.all(), run, goal, max(top, 256), scratch)
             done += len(run) - len(left)
-            verdicts = judge.reaching(pairs, goal.floor, scratch)
-            best = np.concatenate([best, verdicts[verdicts["shared"] >= least_shared]])
-            best = best[np.argsort(-best[by], kind="stable")[:top]]
+            for some in np.array_split(pairs, 1 + len(pairs) // PAIRS_AT_ONCE):
+                verdicts = judge.reaching(some, goal.floor, scratch)
+                best = np.concatenate([best, verdicts[verdicts["shared"] >= least_shared]])
+                best = best[np.argsort(-best[by], kind="stable")[:top]]
             if len(best) == top:
                 bar = best[by][-1] + CLEARLY_BETTER * min(abs(best[by][-1]), 1)
                 floor = bar if by == "ratio" else least_ratio(bar, outlook.entities)

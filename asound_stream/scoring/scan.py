@@ -7,7 +7,7 @@ from asound_stream.index.jit import Array, step, wide
 from asound_stream.index.lists import items_of
 from asound_stream.index.stints import Index
 from asound_stream.scoring.credit import set_aside, weigh
-from asound_stream.scoring.model import Model, Probe
+from asound_stream.scoring.model import ANYONE, Model, Probe
 from asound_stream.scoring.scratch import Scratch
 from asound_stream.scoring.tally import Tally, add, new_tally, total_of
 
@@ -23,6 +23,10 @@ def prefix_scan(model: Model, index: Index, probe: Probe, scratch: Scratch) -> i
     """
     crowded, heaviest = weigh(model, index, probe, scratch)
     if model.quick_ceiling(index, crowded.stints, crowded.heft, probe.fewest) < probe.floor:
+        return 0
+    twin = scratch.leads[0]  # the closer bound spares each of a crowd of equals from reading the crowd
+    twin.partner, twin.shared, twin.heft = ANYONE, crowded.stints, crowded.heft
+    if not crowded.stints or model.pair_ceiling(index, probe, twin, probe.fewest) < probe.floor:
         return 0
     credit = set_aside(model, index, probe, scratch.read[: crowded.stints], heaviest, scratch)
     read, hits = scratch.read[: crowded.stints - credit.stints], 1

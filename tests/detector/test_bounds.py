@@ -63,3 +63,12 @@ def test_tallies_that_start_again_from_zero_change_nothing(window):
         alerts += detector.learn_many(events[first : first + 20])
     assert alerts
     assert alerts == Detector(window=window).learn_many(events)
+
+
+def test_the_top_pairs_of_a_crowd_of_equals_take_few_scans():
+    detector, size = Detector(), 5_000
+    detector.learn_many([{"entity": f"e{k}", "affiliation": "viral"} for k in range(size)])
+    scratch = Scratch.of(detector._population.index)
+    scratch.blank[:] = scratch.tallies[:] = 0
+    assert len(detector.pairs(3)) == 3
+    assert 0 < scratch.blank[0] // tally.ONCE < size // 10
