@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from asound_stream.alerts import Alert, Pair, Ring, alert_order
 from asound_stream.entities import Entity, search
 from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events import Kind, from_frame, rows_of, screen, table_of
+from asound_stream.events.commands import split_at_commands
 from asound_stream.explanation import Explanation
 from asound_stream.index.editing import erase
 from asound_stream.index.intake import last_time, rows_from, sighting
@@ -27,8 +27,6 @@ from asound_stream.scoring.monitor import Monitor
 from asound_stream.scoring.verdicts import Findings, pairs_in
 from asound_stream.settings import Settings
 from asound_stream.state import Changes, Progress, Recorder, checkpoint_gap, unpack
-
-IS_COMMAND = np.isin(np.arange(256), [Kind.CHECKPOINT, Kind.FORGET])
 
 
 class Detector:
@@ -225,21 +223,15 @@ class Detector:
             self.progress.scorer = screening.scorer
             self._load((), ())
         alerts: list[Alert] = []
-        kinds, done = np.frombuffer(screening.kinds, np.uint8), 0
-        for command in [*np.flatnonzero(IS_COMMAND[kinds]).tolist(), len(events)]:
-            while done < command:
-                count = min(command - done, self.until_checkpoint)
-                is_last = done + count == command and (closing or command < len(events))
-                is_due = count == self.until_checkpoint
-                alerts += self._learn_stints(events.slice(done, count), closing=is_last or is_due)
-                done += count
-            if command < len(events):
+        for run, command in split_at_commands(events):
+            while len(run):
+                due = self.until_checkpoint
+                is_closing = len(run) >= due or closing or command is not None
+                alerts += self._learn_stints(run[:due], closing=is_closing)
+                run = run[due:]
+            if command is not None:
                 self.progress.applied += 1
-                if kinds[command] == Kind.FORGET:
-                    alerts += self._forget(events["entity"][command].as_py())
-                else:
-                    alerts += self.checkpoint()
-                done += 1
+                alerts += self.checkpoint() if command.forgets is None else self._forget(command.forgets)
         return alerts
 
     def _learn_stints(self, events: pa.Table, closing: bool) -> list[Alert]:

@@ -65,12 +65,7 @@ class Run:
             except BadInput:
                 yield detector.learn_events(waiting)
                 raise
-            is_detector = isinstance(detector, Detector)
-            yield (
-                detector.finish(waiting)
-                if is_detector
-                else detector.learn_events(waiting) + detector.checkpoint()
-            )
+            yield detector.finish(waiting)
 
     def _retune(self, settings: Settings) -> list[Alert]:
         """What the user gave outranks a file's own settings."""

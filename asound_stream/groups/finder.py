@@ -10,6 +10,7 @@ import pyarrow as pa
 from asound_stream.alerts import alert_id, moment_of
 from asound_stream.errors import BadInput, BadSetting
 from asound_stream.events import Kind, from_frame, from_record
+from asound_stream.events.commands import split_at_commands
 from asound_stream.groups.aliases import Aliases
 from asound_stream.groups.evidence import Evidence
 from asound_stream.groups.grouping import Grouping
@@ -82,21 +83,17 @@ class GroupFinder:
     def learn_events(self, events: pa.Table) -> list[Change]:
         """Learn from checked events. Those that are for the pair detector are counted and passed over."""
         changes: list[Change] = []
-        for batch in events.combine_chunks().to_batches():
-            kinds, done = from_arrow(batch["kind"], np.uint8), 0
-            commands = np.flatnonzero(np.isin(kinds, (Kind.CHECKPOINT, Kind.FORGET))).tolist()
-            for command in [*commands, len(batch)]:
-                while done < command:
-                    done += self._learn_until_due(batch.slice(done, command - done))
-                    changes += [] if self.until_checkpoint else self.checkpoint()
-                if command < len(batch):
-                    self.progress.applied += 1
-                    if kinds[command] == Kind.FORGET:
-                        changes += self._forget(batch["entity"][command].as_py())
-                    else:
-                        changes += self.checkpoint()
-                    done += 1
+        for run, command in split_at_commands(events.combine_chunks()):
+            while len(run):
+                run = run[self._learn_until_due(run.to_batches()[0]) :]
+                changes += [] if self.until_checkpoint else self.checkpoint()
+            if command is not None:
+                self.progress.applied += 1
+                changes += self.checkpoint() if command.forgets is None else self._forget(command.forgets)
         return changes
+
+    def finish(self, events: pa.Table) -> list[Change]:
+        return self.learn_events(events) + self.checkpoint()
 
     def checkpoint(self) -> list[Change]:
         """Apply retention, refine the chart, and announce who has joined or left."""

@@ -43,6 +43,9 @@ class Replayed(View):
     def checkpoint(self) -> list[Alert]:
         return self._tell_both(lambda learner: learner.checkpoint())
 
+    def finish(self, events: pa.Table) -> list[Alert]:
+        return self.learn_events(events) + self.checkpoint()
+
     def retune(self, settings: Settings) -> list[Alert]:
         return self._tell_both(lambda learner: learner.retune(settings))
 
